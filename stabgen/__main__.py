@@ -1,0 +1,6 @@
+"""``python -m stabgen``."""
+
+from stabgen.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="stabgen")

@@ -1,0 +1,1 @@
+"""Certify, audit and privately select a user's model."""

@@ -1,0 +1,61 @@
+"""The ``stabgen`` command. Each subcommand is the ``command`` of the module with its name."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from stabgen import __version__
+
+# Summaries stand here so that ``--help`` imports no subcommand.
+_SUMMARIES = {
+    "run": "Run the simulations of a config, and judge every claim.",
+    "report": "Rebuild the report of a run directory.",
+    "bound": "Calculate and compare bounds, or plan n, gamma or delta.",
+    "certify": "Train on a table, and certify the model's risk.",
+    "audit": "Measure how stable an estimator is on a table.",
+    "select": "Choose among stable learners with differential privacy.",
+}
+
+
+class BadInput(click.ClickException):
+    """One message and exit status 2."""
+
+    exit_code = 2
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _SUMMARIES:
+            return None
+        command: click.Command = import_module(f"stabgen.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_SUMMARIES.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from stabgen.extras import MissingExtraError
+
+        try:
+            return super().invoke(ctx)
+        except (ValueError, MissingExtraError) as error:
+            raise BadInput(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="stabgen")
+def main() -> None:
+    """Generalization bounds from uniform stability."""
+    # A console that cannot show a user's text must not end the run.
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")

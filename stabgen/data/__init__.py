@@ -1,0 +1,1 @@
+"""Populations, file readers and pilot preprocessing."""

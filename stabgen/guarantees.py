@@ -1,0 +1,164 @@
+"""Records of what holds for a learner: its stability, and a certificate of its risk."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stabgen.arguments import NON_NEGATIVE, Floats
+
+Source = Literal["proved", "claimed"]
+
+
+class Notion(StrEnum):
+    """The change to the training set that a stability constant is about."""
+
+    REMOVE_ONE = "remove-one"
+    REPLACE_ONE = "replace-one"
+
+
+def effective_gamma(*, gamma: ArrayLike | None = None, beta: ArrayLike | None = None) -> Floats:
+    """The gamma that a bound on the gap consumes: min(gamma, beta / 2), of those given.
+
+    The proofs use replace-one stability alone, and beta <= 2 gamma.
+    """
+    if beta is None:
+        if gamma is None:
+            raise ValueError("Give the stability as gamma= (remove-one) or beta= (replace-one).")
+        return NON_NEGATIVE.array("gamma", gamma)
+    half = NON_NEGATIVE.array("beta", beta) / 2
+    return half if gamma is None else np.minimum(NON_NEGATIVE.array("gamma", gamma), half)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stability:
+    """Uniform stability of a loss in [0, 1], over every training set of one size and every test point.
+
+    Attributes
+    ----------
+    gamma : float
+        The most that removing a row moves the loss. Where ``notion`` is replace-one, removal is not
+        covered, and this is beta / 2, which the bounds on the gap may consume in its place.
+    beta : float
+        The most that replacing a row moves the loss.
+    notion : Notion
+        Which of the two was established.
+    source : {"proved", "claimed"}
+        A claimed constant is the user's word. A measured one is never a ``Stability``.
+    loss : str
+        The loss that the constants are for.
+    """
+
+    gamma: float
+    beta: float
+    notion: Notion
+    source: Source
+    loss: str
+
+    @classmethod
+    def remove_one(
+        cls, gamma: float, *, loss: str, beta: float | None = None, source: Source = "proved"
+    ) -> "Stability":
+        """From a remove-one constant, and a replace-one constant if one below 2 gamma is known."""
+        gamma = _capped(gamma)
+        beta = _capped(2 * gamma if beta is None else beta)
+        return cls(gamma=gamma, beta=beta, notion=Notion.REMOVE_ONE, source=source, loss=loss)
+
+    @classmethod
+    def replace_one(cls, beta: float, *, loss: str, source: Source = "proved") -> "Stability":
+        """From a replace-one constant alone."""
+        beta = _capped(beta)
+        gamma = float(effective_gamma(beta=beta))
+        return cls(gamma=gamma, beta=beta, notion=Notion.REPLACE_ONE, source=source, loss=loss)
+
+    @property
+    def effective_gamma(self) -> float:
+        """min(gamma, beta / 2), which certificates and the sharper bounds consume."""
+        return float(effective_gamma(gamma=self.gamma, beta=self.beta))
+
+    def __str__(self) -> str:
+        if self.notion is Notion.REPLACE_ONE:
+            return f"{self.source} beta = {self.beta:.4g} (replace-one only; gamma stands for beta/2)"
+        return f"{self.source} gamma = {self.gamma:.4g}, beta = {self.beta:.4g}"
+
+
+def _capped(constant: float) -> float:
+    """A loss in [0, 1] is always 1-stable, which is also the safe reading of NaN."""
+    if constant < 0:
+        raise ValueError(f"A stability constant must be >= 0; got {constant}.")
+    return float(constant) if constant < 1 else 1.0
+
+
+def rounded_up(value: float, digits: int = 4) -> str:
+    """``value`` to ``digits`` significant digits, never below it: how an upper bound is printed.
+
+    >>> rounded_up(0.123401), rounded_up(0.25)
+    ('0.1235', '0.25')
+    """
+    from decimal import ROUND_CEILING, Context
+
+    ceiling = Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(float(value)))
+    return f"{float(ceiling):.{digits}g}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Certificate:
+    """With probability at least 1 - delta over the training rows, the risk is at most ``certified_risk``.
+
+    Attributes
+    ----------
+    certified_risk : float
+        The proved upper bound on the expected loss on a new row.
+    empirical_risk : float
+        The measured loss that the bound starts from.
+    n, delta : int, float
+        The number of training rows, and the failure probability.
+    gamma : float or None
+        The effective gamma that the bound consumed; None where the bound needs no stability.
+    bound : str
+        The name of the bound that was used.
+    loss : str
+        The loss that is covered, in [0, 1].
+    assumptions : tuple of str
+        What must be true for the statement to hold.
+    solver_error : float
+        The most that the solver's inexactness moves a loss. It is already paid for.
+    settings_tried : int
+        The number of settings that share ``delta``.
+    """
+
+    certified_risk: float
+    empirical_risk: float
+    n: int
+    delta: float
+    gamma: float | None
+    bound: str
+    loss: str
+    assumptions: tuple[str, ...]
+    solver_error: float = 0.0
+    settings_tried: int = 1
+
+    @property
+    def vacuous(self) -> bool:
+        """Whether the certificate says nothing, since every risk is at most 1."""
+        return self.certified_risk >= 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """The certificate as plain values, for JSON."""
+        values = {name: getattr(self, name) for name in Certificate.__dataclass_fields__}
+        return {**values, "assumptions": list(self.assumptions), "vacuous": self.vacuous}
+
+    def __str__(self) -> str:
+        stability = "" if self.gamma is None else f", gamma = {self.gamma:.4g}"
+        lines = [
+            f"Certified risk: at most {rounded_up(self.certified_risk)}{' (vacuous)' * self.vacuous}, "
+            f"except with probability {self.delta:g}",
+            f"Loss: {self.loss}",
+            f"Measured on the {self.n:,} training rows: {self.empirical_risk:.4g}",
+            f"Bound: {self.bound}{stability}",
+            "Assumptions:",
+            *(f"  - {assumption}" for assumption in self.assumptions),
+        ]
+        return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Losses, batched solvers and each learner's stability constant."""
