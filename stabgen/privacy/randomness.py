@@ -1,0 +1,26 @@
+"""The random generator behind every simulated mechanism."""
+
+import numpy as np
+
+from stabgen.arguments import SEED, ArgumentError
+
+Seed = int | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None
+Size = int | tuple[int, ...] | None
+
+
+def generator(rng: Seed) -> np.random.Generator:
+    """``rng`` as a generator; ``None`` takes fresh entropy."""
+    try:
+        if not isinstance(rng, bool):
+            return np.random.default_rng(rng)
+    except (TypeError, ValueError):
+        pass
+    raise ArgumentError("rng", rng, "None, a whole number >= 0, a SeedSequence or a numpy Generator")
+
+
+def repeats(size: Size) -> tuple[int, ...]:
+    """The leading axes that ``size`` independent draws add to a mechanism's output."""
+    if size is None:
+        return ()
+    lengths = size if isinstance(size, tuple | list) else (size,)
+    return tuple(SEED.integer("size", length) for length in lengths)
