@@ -1,0 +1,71 @@
+"""Generalization bounds as formulas. Start with ``tightest``, ``risk`` and ``compare``.
+
+Arguments are keywords, arrays broadcast, and scalars give a float. Stability is remove-one ``gamma=`` or
+replace-one ``beta=``, and a loss in [0, B] takes ``loss_bound=B``. docs/bounds.md is the catalogue.
+"""
+
+from stabgen.bounds.centring import cantelli, chebyshev, martingale, sharp_second_moment
+from stabgen.bounds.defaults import risk, tightest, tightest_name, tightest_tail
+from stabgen.bounds.holdout import clopper_pearson, hoeffding, kl
+from stabgen.bounds.private_training import dp_gap, dp_risk
+from stabgen.bounds.published import (
+    bousquet_elisseeff,
+    bousquet_elisseeff_polynomial,
+    bousquet_elisseeff_second_moment,
+    bousquet_klochkov_zhivotovskiy,
+    paper_chebyshev,
+    paper_second_moment,
+    paper_tail,
+)
+from stabgen.bounds.selector import (
+    expected_maximum,
+    paper_epsilon,
+    paper_m,
+    score_sensitivity,
+    selected_gap,
+    selected_gap_as_printed,
+    selected_risk_as_printed,
+    selected_risk_lower,
+    selected_risk_upper,
+    selector_utility,
+    tuned_selector,
+)
+from stabgen.bounds.tilting import tilt, tilt_closed, tilt_risk, tilt_risk_grid
+
+__all__ = [
+    "bousquet_elisseeff",
+    "bousquet_elisseeff_polynomial",
+    "bousquet_elisseeff_second_moment",
+    "bousquet_klochkov_zhivotovskiy",
+    "cantelli",
+    "chebyshev",
+    "clopper_pearson",
+    "dp_gap",
+    "dp_risk",
+    "expected_maximum",
+    "hoeffding",
+    "kl",
+    "martingale",
+    "paper_chebyshev",
+    "paper_epsilon",
+    "paper_m",
+    "paper_second_moment",
+    "paper_tail",
+    "risk",
+    "score_sensitivity",
+    "selected_gap",
+    "selected_gap_as_printed",
+    "selected_risk_as_printed",
+    "selected_risk_lower",
+    "selected_risk_upper",
+    "selector_utility",
+    "sharp_second_moment",
+    "tightest",
+    "tightest_name",
+    "tightest_tail",
+    "tilt",
+    "tilt_closed",
+    "tilt_risk",
+    "tilt_risk_grid",
+    "tuned_selector",
+]

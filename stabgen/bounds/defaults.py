@@ -1,0 +1,137 @@
+"""The bounds to use. Each is chosen from n, gamma and delta alone, so the choice costs no delta."""
+
+from functools import partial, reduce
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stabgen.arguments import Floats, Range
+from stabgen.bounds.calculators import documented, tail_bound
+from stabgen.bounds.centring import cantelli, chebyshev, martingale
+from stabgen.bounds.numerics import Mask
+from stabgen.bounds.tilting import best_lambda, gap_at, risk_at, tilt
+from stabgen.bounds.units import Values, evaluate, unit_arguments
+
+SIDES = Range("1 or 2", 1, 2, includes_low=True, includes_high=True, whole=True)
+
+# Ties go to the earliest.
+_CONTENDERS = (tilt, cantelli, martingale)
+
+
+def ties_or_beats(value: Floats, least: Floats) -> Mask:
+    """Whether ``value`` is ``least`` but for rounding, which must not decide an exact tie (gamma = 0)."""
+    return value <= least * (1 + 1e-13)
+
+
+def _contenders(n: Floats, gamma: Floats, delta: Floats, sides: int) -> dict[str, Floats]:
+    values = {bound.__name__: bound.formula(n, gamma, delta / sides) for bound in _CONTENDERS}
+    if sides == 2:
+        values[chebyshev.__name__] = chebyshev.formula(n, gamma, delta)
+    return values
+
+
+def unit_tightest(n: Floats, gamma: Floats, delta: Floats, sides: int = 1) -> Floats:
+    """``tightest`` of checked arrays, for losses in [0, 1]."""
+    return reduce(np.fmin, _contenders(n, gamma, delta, sides).values())
+
+
+@documented
+def tightest(
+    *,
+    n: ArrayLike,
+    gamma: ArrayLike | None = None,
+    delta: ArrayLike,
+    beta: ArrayLike | None = None,
+    sides: int = 1,
+    loss_bound: ArrayLike = 1.0,
+) -> Values:
+    """The tightest bound on the gap that holds with probability at least 1 - delta. Not capped at 1.
+
+    One-sided, it is the least of ``tilt``, ``cantelli`` and ``martingale``. Two-sided, it is the smaller of
+    that at delta/2 and ``chebyshev`` at delta.
+
+    Source: our own derivations in docs/proofs.md; model-written and model-checked, not peer-reviewed.
+
+    Examples
+    --------
+    >>> round(tightest(n=10_000, gamma=1e-4, delta=0.05), 4)
+    0.0125
+    >>> tightest(n=[100, 10_000], beta=2e-4, delta=0.05, sides=2).round(4)
+    array([0.136 , 0.0139])
+    """
+    formula = partial(unit_tightest, sides=SIDES.integer("sides", sides))
+    return evaluate(formula, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)
+
+
+@tail_bound(sides=1, source="stabgen, the least of tilt, cantelli and martingale", status="proved")
+def tightest_tail(n: Floats, gamma: Floats, delta: Floats) -> Floats:
+    """The one-sided ``tightest``, under the name of the claim that simulations judge.
+
+    Examples
+    --------
+    >>> round(tightest_tail(n=10_000, gamma=1e-4, delta=0.05), 4)
+    0.0125
+    """
+    return unit_tightest(n, gamma, delta)
+
+
+@documented
+def tightest_name(
+    *,
+    n: ArrayLike,
+    gamma: ArrayLike | None = None,
+    delta: ArrayLike,
+    beta: ArrayLike | None = None,
+    sides: int = 1,
+    loss_bound: ArrayLike = 1.0,
+) -> str | NDArray[np.str_]:
+    """The name of the bound that ``tightest`` uses, and at one side ``risk`` too. Ties go to tilt.
+
+    Examples
+    --------
+    >>> tightest_name(n=10_000, gamma=1e-4, delta=0.05), tightest_name(n=10_000, gamma=5e-3, delta=0.05)
+    ('tilt', 'cantelli')
+    """
+    _, arrays = unit_arguments(loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)
+    with np.errstate(all="ignore"):
+        values = _contenders(**arrays, sides=SIDES.integer("sides", sides))
+        least = reduce(np.fmin, values.values())
+        winner = np.argmax([ties_or_beats(value, least) for value in values.values()], axis=0)
+    names: NDArray[np.str_] = np.array(list(values))[winner]
+    return names if names.ndim else str(names)
+
+
+def _risk(empirical_risk: Floats, n: Floats, gamma: Floats, delta: Floats) -> Floats:
+    log_term = -np.log(delta)
+    lam = best_lambda(n, gamma, log_term)
+    rival = reduce(np.fmin, (bound.formula(n, gamma, delta) for bound in _CONTENDERS if bound is not tilt))
+    tilt_wins = ties_or_beats(gap_at(lam, n, gamma, log_term), rival)
+    tilted = risk_at(lam, empirical_risk, n, gamma, log_term)
+    return np.fmin(np.where(tilt_wins, tilted, empirical_risk + rival), 1)
+
+
+@documented
+def risk(
+    *,
+    empirical_risk: ArrayLike,
+    n: ArrayLike,
+    gamma: ArrayLike | None = None,
+    delta: ArrayLike,
+    beta: ArrayLike | None = None,
+    loss_bound: ArrayLike = 1.0,
+) -> Values:
+    """An upper bound on the true risk that holds with probability at least 1 - delta.
+
+    It is ``tilt_risk`` where tilt is the tightest bound, and min(1, empirical_risk + ``tightest``) elsewhere.
+    The empirical risk plays no part in that choice: taking the smaller of the two afterwards is not proved.
+
+    Source: our own derivations in docs/proofs.md; model-written and model-checked, not peer-reviewed.
+
+    Examples
+    --------
+    >>> round(risk(empirical_risk=0.1, n=100, gamma=0.001, delta=0.05), 4)
+    0.1989
+    """
+    return evaluate(
+        _risk, loss_bound, empirical_risk=empirical_risk, n=n, gamma=gamma, delta=delta, beta=beta
+    )
