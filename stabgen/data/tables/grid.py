@@ -1,0 +1,62 @@
+"""Rows of text as a file holds them, before any row is known to be the header."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stabgen.arguments import Integers
+from stabgen.data.tables.sources import check_size
+
+Record = tuple[int, list[str]]
+_BATCH_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of any length: one Arrow array of cells, and each row's start in it, length and line."""
+
+    cells: Any
+    starts: Integers
+    lengths: Integers
+    lines: Integers
+
+    @classmethod
+    def of(cls, records: Iterable[Record], source: str, *, width: int | None = None) -> "Grid":
+        """From (line, cells) pairs, cut to ``width`` if given. Only a batch is ever held as objects."""
+        records = iter(records)
+        batches, lines, widest = [pa.array([], pa.large_list(pa.large_string()))], [], 0
+        while batch := list(islice(records, _BATCH_ROWS)):
+            rows = [cells if width is None else cells[:width] for _, cells in batch]
+            lines += [line for line, _ in batch]
+            widest = max(widest, *map(len, rows))
+            check_size(source, rows=len(lines) - 1, columns=width or widest)
+            batches.append(pa.array(rows, batches[0].type))
+        joined = pa.concat_arrays(batches)
+        offsets = joined.offsets.to_numpy()
+        cells = pc.utf8_trim_whitespace(joined.values)
+        return cls(cells, offsets[:-1], np.diff(offsets), np.array(lines, dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Any) -> "Grid":
+        return Grid(self.cells, self.starts[rows], self.lengths[rows], self.lines[rows])
+
+    def row(self, index: int) -> list[str]:
+        return list(self.cells.slice(self.starts[index], self.lengths[index]).to_pylist())
+
+    def column(self, position: int) -> Any:
+        """One column as an Arrow array, with '' where a row is too short."""
+        return self.cells.take(pa.array(self.starts + position, mask=self.lengths <= position)).fill_null("")
+
+    def filled_from(self, position: int) -> Integers:
+        """How many cells of each row, from ``position`` on, are not empty."""
+        running = np.zeros(len(self.cells) + 1, dtype=np.int32)
+        np.cumsum(pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False), out=running[1:])
+        ends = self.starts + self.lengths
+        return (running[ends] - running[np.minimum(self.starts + position, ends)]).astype(np.int64)

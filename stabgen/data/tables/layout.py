@@ -1,0 +1,156 @@
+"""Where the table is among a file's rows: its header, its data, and what stands above and below."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from stabgen.arguments import Integers
+from stabgen.data.tables.grid import Grid, Record
+from stabgen.data.tables.numerals import parse_numerals
+from stabgen.data.tables.options import ReadOptions
+from stabgen.data.tables.sources import check_size
+from stabgen.data.tables.spelling import fold, shown, tidy
+
+_SAMPLE_ROWS = 100
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totale|totaal):?")
+
+
+def lay_out(
+    records: Iterator[Record], source: str, options: ReadOptions, notices: list[str], *, ragged: bool
+) -> tuple[pd.DataFrame, Integers]:
+    """The data as columns of text under their names, and each row's line.
+
+    ``ragged`` says that rows can differ in length, as in a text file, where a long one is an error.
+    """
+    grid = Grid.of(records, source)
+    grid = grid.take(grid.filled_from(0) > 0)
+    if not len(grid):
+        raise ValueError(f"{source} is empty. Export the table again.")
+    header_line = _guess_header(grid, source, notices) if options.header_row is None else options.header_row
+    body = grid.take(_is_data(grid.lines, header_line, options))
+    if header_line == 0:
+        names = [""] * int(body.lengths.max(initial=0))
+    elif header_line in grid.lines:
+        names = grid.row(int(np.searchsorted(grid.lines, header_line)))
+    else:
+        raise ValueError(f"{source} has nothing on line {header_line}. Check --header-row.")
+    if options.last_row is None and len(body) > 1 and _is_total(body):
+        notices.append(f"{source}: left out line {body.lines[-1]}, a row of totals (override: --last-row).")
+        body = body.take(slice(-1))
+    if ragged:
+        _check_lengths(body, names, source, notices)
+    return _framed(body, names, source, notices, keep_unnamed=True), body.lines
+
+
+def lay_out_blindly(
+    records: Iterator[Record], source: str, options: ReadOptions, notices: list[str]
+) -> tuple[pd.DataFrame, Integers]:
+    """As `lay_out`, but by position alone: each record under the header is a row, whatever it holds."""
+    if options.header_row == 0:
+        raise ValueError("Protected rows cannot decide the number of columns. Give the file a header row.")
+    for header_line, names in records:
+        if header_line >= (options.header_row or 1) and any(map(tidy, names)):
+            break
+    else:
+        raise ValueError(f"{source} is empty, or has nothing from the header row on. Check the file.")
+    grid = Grid.of(chain([(header_line, names)], records), source, width=len(names))
+    body = grid.take(_is_data(grid.lines, header_line, options))
+    return _framed(body, names, source, notices, keep_unnamed=False), body.lines
+
+
+def unique_names(names: list[str], source: str, notices: list[str]) -> list[str]:
+    """Tidy names, with one made up for each unnamed column and a number after each repeat."""
+    unique: dict[str, None] = {}
+    for position, given in enumerate(names, start=1):
+        name = " ".join(tidy(given).split()) or f"column {position}"
+        while name in unique:
+            name = f"{name} ({position})"
+            notices.append(f"{source}: column {position} repeats a name, and is called {shown(name)}.")
+        unique[name] = None
+    return list(unique)
+
+
+def _framed(
+    body: Grid, names: list[str], source: str, notices: list[str], *, keep_unnamed: bool
+) -> pd.DataFrame:
+    check_size(source, rows=len(body), columns=len(names))
+    columns = {}
+    for position, name in enumerate(unique_names(names, source, notices)):
+        cells = pd.arrays.ArrowExtensionArray(body.column(position))
+        if tidy(names[position]) or (keep_unnamed and (cells != "").any()):
+            columns[name] = cells
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(body)))
+
+
+def _is_data(lines: Integers, header_line: int, options: ReadOptions) -> np.ndarray:
+    first = max(header_line + 1, options.first_row or 0)
+    return (lines >= first) & (lines <= (options.last_row or np.inf))
+
+
+def _guess_header(grid: Grid, source: str, notices: list[str]) -> int:
+    rows = [grid.row(index) for index in range(min(len(grid), _SAMPLE_ROWS))]
+    width = max(map(len, rows))
+    cells = np.array([row + [""] * (width - len(row)) for row in rows], dtype=object)
+    is_filled = cells != ""
+    is_number = parse_numerals(cells.ravel().tolist()).is_number.reshape(cells.shape)
+    header = _header_among(is_filled, is_number, grid.lengths[: len(rows)], grid.lines)
+    line = int(grid.lines[header])
+    is_numbered = rows[header] == [str(position) for position in range(len(rows[header]))]
+    if (is_number[header] == is_filled[header]).all() and not is_numbered:
+        raise ValueError(
+            f"{source}, line {line}, holds numbers where column names should be. If the file has no header, "
+            f"pass --header-row 0; if these are the names, --header-row {line}."
+        )
+    if header:
+        notices.append(f"{source}: took line {line} as the header, not those above (override: --header-row).")
+    return line
+
+
+def _header_among(is_filled: np.ndarray, is_number: np.ndarray, lengths: Integers, lines: Integers) -> int:
+    filled = is_filled.sum(axis=1)
+    lower_half = slice(len(filled) // 2, None)
+    usual_length = Counter(lengths[lower_half][::-1].tolist()).most_common(1)[0][0]
+    used = is_filled[lower_half, :usual_length].any(axis=0).sum()
+    is_wide = 2 * filled > used
+    # pandas leaves the name of its index column empty.
+    is_wide |= (lengths == 2) & (used == 2) & is_filled[:, :2][:, -1]
+    numeric = 2 * is_number[lower_half].sum(axis=0) > is_filled[lower_half].sum(axis=0)
+    is_data = is_wide & is_number[:, numeric].any(axis=1) & (lengths >= usual_length)
+    above = np.flatnonzero(is_wide[: is_data.argmax()])
+    if not len(above):
+        is_full_length = is_wide & (lengths >= usual_length)
+        return int((is_wide if numeric.any() else is_full_length).argmax())
+    # Of the rows above the numbers, the fullest; of equals, the first of the last block, so not its units.
+    block = lines[above] - above
+    return int(above[np.lexsort((above, -block, -filled[above]))[0]])
+
+
+def _is_total(body: Grid) -> bool:
+    """Whether the last row is the word "total" among numbers, in a column that has no other such word."""
+    cells = body.row(len(body) - 1)
+    is_number = parse_numerals(cells).is_number
+    words = [position for position, cell in enumerate(cells) if cell and not is_number[position]]
+    if len(words) != 1 or not is_number.any() or not _TOTAL.fullmatch(fold(cells[words[0]])):
+        return False
+    return bool(body.column(words[0]).index(cells[words[0]]).as_py() == len(body) - 1)
+
+
+def _check_lengths(body: Grid, names: list[str], source: str, notices: list[str]) -> None:
+    too_long = np.flatnonzero(body.filled_from(len(names)))
+    if len(too_long):
+        raise ValueError(
+            f"{source}, line {body.lines[too_long[0]]}, has {body.lengths[too_long[0]]} fields under a "
+            f"header of {len(names)}. Put quotes round a cell that holds the separator, or set --separator "
+            "or --header-row."
+        )
+    named = max((position for position, name in enumerate(names, start=1) if name), default=0)
+    too_short = body.lines[body.lengths < named]
+    if len(too_short):
+        notices.append(
+            f"{source}: {len(too_short):,} row(s) have fewer fields than the header, the first on line "
+            f"{too_short[0]}. Their last cells count as missing."
+        )

@@ -1,0 +1,103 @@
+"""The overrides of every guess that the reader makes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+from stabgen.arguments import COUNT, ArgumentError, flag, one_of, whole_numbers
+
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+DECIMAL_MARKS = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a table. Whatever is None is guessed, and the guess is reported.
+
+    Attributes
+    ----------
+    encoding : str
+        The text encoding, by a name that Python knows.
+    separator : str
+        One character, or comma, semicolon, tab, pipe or space.
+    decimal : {".", ",", "point", "comma"}
+        The decimal mark. The other mark then separates thousands.
+    header_row : int
+        The line that holds the column names, counted from 1. With 0 there is none.
+    first_row, last_row : int
+        The first and last lines that hold data.
+    sheet : str
+        The worksheet, by name or by number from 1.
+    missing : sequence of str
+        The spellings of a missing value, in place of the usual ones. An empty cell is always missing.
+    text_columns : sequence of str
+        Columns that hold categories, however numeric they look.
+    keep_case : bool
+        Whether labels that differ only by letter case are different labels.
+    """
+
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    first_row: int | None = None
+    last_row: int | None = None
+    sheet: str | None = None
+    missing: Sequence[str] | None = None
+    text_columns: Sequence[str] = ()
+    keep_case: bool = False
+
+    @classmethod
+    def of(cls, overrides: Mapping[str, Any]) -> "ReadOptions":
+        """From keyword arguments, naming the valid ones if one is mistyped."""
+        for name in overrides:
+            one_of("a reader option", name, [field.name for field in fields(cls)])
+        return cls(**overrides)
+
+    def __post_init__(self) -> None:
+        checks = {
+            "encoding": _encoding,
+            "separator": _separator,
+            "decimal": _decimal_mark,
+            "header_row": whole_numbers(0).integer,
+            "first_row": COUNT.integer,
+            "last_row": COUNT.integer,
+            "sheet": lambda _, value: str(value),
+            "missing": as_names,
+        }
+        for name, check in checks.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, check(name, value))
+        object.__setattr__(self, "text_columns", as_names("text_columns", self.text_columns or ()))
+        flag("keep_case", self.keep_case)
+
+
+def as_names(field: str, value: object) -> tuple[str, ...]:
+    """One name or several, as a tuple of text."""
+    if isinstance(value, str):
+        return (value,)
+    if not isinstance(value, Iterable):
+        raise ArgumentError(field, value, "a list of names")
+    return tuple(str(name) for name in value)
+
+
+def _encoding(field: str, value: Any) -> str:
+    try:
+        b"a".decode(value, errors="replace")
+    except (LookupError, TypeError, ValueError):
+        raise ArgumentError(field, value, "a text encoding, such as utf-8, cp1252 or utf-16") from None
+    return str(value)
+
+
+def _separator(field: str, value: Any) -> str:
+    separator = {**SEPARATORS, "\\t": "\t"}.get(str(value), str(value))
+    if len(separator) != 1 or separator in '"\r\n':
+        raise ArgumentError(field, value, f"one character, or one of {', '.join(SEPARATORS)}")
+    return separator
+
+
+def _decimal_mark(field: str, value: Any) -> str:
+    mark = DECIMAL_MARKS.get(str(value), str(value))
+    if mark not in DECIMAL_MARKS.values():
+        raise ArgumentError(field, value, "point (.) or comma (,)")
+    return mark

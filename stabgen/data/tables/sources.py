@@ -1,0 +1,77 @@
+"""The bytes of a local file, unpacked, and the limits on a table's size."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+MAX_BYTES = 500_000_000
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 50_000_000
+CHUNK_BYTES = 1 << 22
+
+_UNREAD_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    b"BZh9": "a bzip2 archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"\x28\xb5\x2f\xfd": "a zstd archive",
+    b"\x1f\x8b": "packed with gzip twice",
+    b"%PDF-": "a PDF document",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"SQLite format": "an SQLite database",
+    b"ARROW1": "a Feather file",
+}
+SAVE_AS = "Save the table as CSV, TSV, xlsx or Parquet."
+
+
+def check_size(source: str, *, size: int = 0, rows: int = 0, columns: int = 0) -> None:
+    """Refuse a table past a limit. Callers ask before they spend the memory."""
+    for found, limit, unit in [
+        (size, MAX_BYTES, "bytes once unpacked"),
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]:
+        if found > limit:
+            raise ValueError(
+                f"{source} is too large: the limit is {limit:,} {unit}, and it has at least {found:,}. "
+                "Save a random sample of its rows, or only the columns that you need."
+            )
+
+
+def read_bytes(path: Path) -> bytes:
+    """The contents of a regular local file, unpacked if they are gzip."""
+    try:
+        if not path.is_file():
+            raise ValueError(_why_not_a_file(path))
+        check_size(str(path), size=path.stat().st_size)
+        with path.open("rb") as file:
+            is_packed = file.read(2) == b"\x1f\x8b"
+        data = _gunzip(path) if is_packed else path.read_bytes()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is a damaged gzip file ({error}). Copy or export it again.") from None
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error.strerror}. Check its path and its rights.") from None
+    for signature, kind in _UNREAD_FORMATS.items():
+        if data.startswith(signature):
+            raise ValueError(f"{path} is {kind}, which stabgen does not read. {SAVE_AS}")
+    return data
+
+
+def _why_not_a_file(path: Path) -> str:
+    if path.exists():
+        return f"{path} is a folder, pipe or device. Give the path of one table file."
+    if re.match(r"[A-Za-z][\w+.-]+:[/\\]", str(path)):
+        return "Only local files are read, never URLs. Download the table, and give its path."
+    return f"There is no file {path}. Check the path."
+
+
+def _gunzip(path: Path) -> bytes:
+    # Measuring first means that a bomb costs no memory. The size in gzip's trailer can lie.
+    with gzip.open(path) as packed:
+        while packed.read(CHUNK_BYTES):
+            check_size(str(path), size=packed.tell())
+        packed.seek(0)
+        return packed.read()

@@ -1,0 +1,74 @@
+"""When two spellings are the same name or label, and which ones mean that a value is missing."""
+
+import datetime
+import re
+import unicodedata
+from decimal import Decimal
+
+import numpy as np
+
+MISSING_WORDS = (
+    *("na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "missing", "<na>", "nat", "\\n", "(null)"),
+    *("-", "--", "---", "–", "—", "?", ".", ".."),
+    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
+
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
+_WHOLE_WITH_ZEROS = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
+
+
+def tidy(text: str) -> str:
+    """``text`` without padding or invisible marks, and with its accents composed."""
+    if text.isascii() and "\0" not in text:
+        return text.strip()
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE)).strip()
+
+
+def fold(text: str, *, keep_case: bool = False) -> str:
+    """What is left of ``text`` once padding, letter width and case are set aside.
+
+    >>> fold("  New\u00a0YORK ")
+    'new york'
+    """
+    folded = " ".join(unicodedata.normalize("NFKC", tidy(text)).split())
+    return folded if keep_case else folded.casefold()
+
+
+def label_key(text: str, *, keep_case: bool = False) -> str:
+    """What the spellings of one label share.
+
+    >>> label_key("Yes."), label_key("1.0"), label_key("+1")
+    ('yes', '1', '1')
+    """
+    folded = fold(text, keep_case=keep_case)
+    if whole := _WHOLE_WITH_ZEROS.fullmatch(folded):
+        return whole[1]
+    return folded.removesuffix(".") or folded
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text that reads back as the same value."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float | np.floating | Decimal):
+        text = str(value).removesuffix(".0")
+        # A fourth decimal keeps 1.234 from being taken for a thousand and more.
+        return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def shown(text: object) -> str:
+    """A user's text for a message: quoted, short, and with control characters escaped."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(names: object, limit: int = 12) -> str:
+    """The first few of a list of a user's names, for a message."""
+    items = list(np.asarray(names, dtype=object))
+    more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(map(shown, items[:limit])) + more

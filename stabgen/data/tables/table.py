@@ -1,0 +1,247 @@
+"""A table's cells, and each column read as numbers or as labels on request."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stabgen.arguments import ArgumentError, Floats, Integers, suggestion
+from stabgen.data.tables.numerals import Numerals, parse_numerals
+from stabgen.data.tables.options import ReadOptions
+from stabgen.data.tables.spelling import MISSING_WORDS, cell_text, fold, label_key, listed, shown, tidy
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column as categories, in order of first appearance.
+
+    ``codes`` has each row's category, or -1 where it is missing. ``keys`` are for matching, and
+    ``values`` are the commonest spellings, as the user's own objects.
+    """
+
+    codes: Integers
+    keys: list[str]
+    values: list[Any]
+
+
+class _Distinct:
+    """A column's distinct cells. Cleaning works on these, and ``codes`` spreads it over the rows."""
+
+    def __init__(self, cells: "pd.Series[Any]", missing_words: frozenset[str]) -> None:
+        # Python objects go by their text, since they may be unhashable, or equal without being alike.
+        is_mixed = cells.dtype == object or str(cells.dtype).startswith(("list", "struct", "large_list"))
+        keys = cells.map(cell_text).where(cells.notna(), "") if is_mixed else cells
+        self.codes: Integers = pd.factorize(keys, use_na_sentinel=False)[0]
+        _, first_rows, self.counts = np.unique(self.codes, return_index=True, return_counts=True)
+        firsts = cells.iloc[first_rows]
+        self.values = firsts.tolist()
+        is_null = firsts.isna().tolist()
+        self.texts = [
+            "" if null else tidy(cell_text(v)) for v, null in zip(self.values, is_null, strict=True)
+        ]
+        self.is_missing = np.array([text.casefold() in missing_words for text in self.texts], dtype=bool)
+
+    @cached_property
+    def numerals(self) -> Numerals:
+        return parse_numerals(
+            ["" if gap else text for text, gap in zip(self.texts, self.is_missing, strict=True)]
+        )
+
+    @cached_property
+    def unit(self) -> str:
+        """The commonest unit beside a number."""
+        with_unit = self.numerals.is_number & (self.numerals.units != "")
+        totals = pd.Series(self.counts[with_unit]).groupby(self.numerals.units[with_unit]).sum()
+        is_usual = len(totals) and 2 * totals.max() > self.counts[self.numerals.is_number].sum()
+        return str(totals.idxmax()) if is_usual else ""
+
+    @property
+    def is_number(self) -> NDArray[np.bool_]:
+        units = self.numerals.units
+        return np.asarray(self.numerals.is_number & ((units == "") | (units == self.unit)))
+
+    @property
+    def numeric_share(self) -> float:
+        return float(self.counts[self.is_number].sum() / max(self.counts[~self.is_missing].sum(), 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table whose columns are interpreted only when asked for, so an unused one causes no error.
+
+    Attributes
+    ----------
+    cells : DataFrame
+        The cells as read.
+    lines : array of int
+        Each row's line in the file or row in the worksheet; for Parquet and frames, its number from 1.
+    source : str
+        The table's name in messages.
+    notices : list of str
+        The guesses so far. Reading a column may add to them.
+    protected : bool
+        Whether each cell is read by a fixed rule, with no error or notice: nonsense is missing.
+    """
+
+    cells: pd.DataFrame
+    lines: Integers
+    source: str
+    options: ReadOptions
+    notices: list[str]
+    separator: str | None = None
+    protected: bool = False
+    settled_mark: str | None = None
+    _distinct: dict[str, _Distinct] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def columns(self) -> list[str]:
+        """The column names, without padding."""
+        return list(self.cells.columns)
+
+    def find(self, name: object, field: str = "column") -> str:
+        """The column called ``name``, give or take padding and case, or an error that suggests near names."""
+        if str(name) in self.cells.columns:
+            return str(name)
+        alike = [column for column in self.columns if fold(column) == fold(str(name))]
+        if len(alike) == 1:
+            return alike[0]
+        hint = (
+            suggestion(name, self.columns) or "If these are not its names, set --header-row or --separator."
+        )
+        raise ArgumentError(field, name, f"a column of {self.source} ({listed(self.columns)})", hint)
+
+    def take(self, rows: Any) -> "Table":
+        """Some of the rows, by position. Notices about them still arrive in this table's list."""
+        return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True), lines=self.lines[rows])
+
+    def text(self) -> pd.DataFrame:
+        """Every cell as tidy text, with '' for an empty one. Words such as NA stay as they are."""
+        distinct = {name: self._column(name) for name in self.columns}
+        return pd.DataFrame({name: np.array(d.texts, dtype=object)[d.codes] for name, d in distinct.items()})
+
+    def note(self, notice: str) -> None:
+        """Report something about the rows, once, unless they are protected."""
+        if not self.protected and notice not in self.notices:
+            self.notices.append(notice)
+
+    def place(self, row: int, name: str) -> str:
+        """Where a cell is, for a message."""
+        unit = "row" if self.separator is None else "line"
+        return f"{self.source}, {unit} {self.lines[row]}, column {shown(name)}"
+
+    def is_missing(self, name: str) -> NDArray[np.bool_]:
+        """Which rows have no value in a column."""
+        column = self._column(name)
+        return column.is_missing[column.codes]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether at least half of a column's values are numbers, and it is not declared as text."""
+        if name in [self.find(text, "text_columns") for text in self.options.text_columns]:
+            return False
+        if self._is_typed(name):
+            return True
+        share = self._column(name).numeric_share
+        if 0.1 <= share < 0.5:
+            self.note(f"Column {shown(name)} is read as categories, since only {share:.0%} of it is numbers.")
+        return share >= 0.5
+
+    def numbers(self, name: str) -> Floats:
+        """A column as finite numbers, with NaN where one is missing. A stray word is an error."""
+        if self._is_typed(name) and self.options.missing is None:
+            values: Floats = self.cells[name].to_numpy(dtype=np.float64, na_value=np.nan)
+            is_stray = np.isinf(values)
+        else:
+            column = self._column(name)
+            only = self.options.decimal is not None and not self._is_typed(name)
+            distinct = column.numerals.values(self._decimal_mark(name), only=only)
+            values = (distinct if self.protected else np.where(column.is_number, distinct, np.nan))[
+                column.codes
+            ]
+            is_stray = ~np.isfinite(values) & ~self.is_missing(name)
+            self._note_missing_words(name)
+            if column.unit:
+                self.note(f"Column {shown(name)}: ignored the unit {shown(column.unit)} beside its numbers.")
+        if is_stray.any() and not self.protected:
+            row, others = int(is_stray.argmax()), int(is_stray.sum()) - 1
+            raise ValueError(
+                f"{self.place(row, name)}: {shown(self.cells[name].iloc[row])} is not a finite number"
+                f"{f', nor are {others:,} more cells' * bool(others)}, in a column of numbers. Correct it; "
+                "or pass --missing WORD if it means no value, --text COLUMN if these are categories, "
+                "--first-row if it is a row of units, or --drop COLUMN."
+            )
+        return np.where(is_stray, np.nan, values)
+
+    def labels(self, name: str) -> Labels:
+        """A column as categories. Spellings that differ by padding, case or a last full stop are one."""
+        column = self._column(name)
+        keys = np.array([self.key(text) for text in column.texts], dtype=object)
+        keys[column.is_missing] = None
+        codes, distinct_keys = pd.factorize(keys)
+        commonest = {int(codes[index]): index for index in np.argsort(-column.counts, kind="stable")[::-1]}
+        for index in np.flatnonzero(codes >= 0):
+            usual, spelling = column.texts[commonest[codes[index]]], column.texts[index]
+            if spelling != usual:
+                self.note(
+                    f"Column {shown(name)}: spellings such as {shown(spelling)} and {shown(usual)} are one "
+                    "label (--keep-case tells letter case apart)."
+                )
+                break
+        self._note_missing_words(name)
+        values = [column.values[commonest[code]] for code in range(len(distinct_keys))]
+        values = [tidy(value) if isinstance(value, str) else value for value in values]
+        return Labels(codes[column.codes].astype(np.int64), list(distinct_keys), values)
+
+    def key(self, label: object) -> str:
+        """What ``label`` is matched by, among a column's ``Labels.keys``."""
+        return label_key(cell_text(label), keep_case=self.options.keep_case)
+
+    @cached_property
+    def evident_marks(self) -> set[str]:
+        """The decimal marks that the numeric columns of text give away."""
+        texts = [self._column(name) for name in self.columns if not self._is_typed(name)]
+        return {mark for column in texts if column.numeric_share >= 0.5 for mark in column.numerals.marks}
+
+    def _is_typed(self, name: str) -> bool:
+        return self.cells[name].dtype.kind in "iuf"
+
+    def _column(self, name: str) -> _Distinct:
+        if name not in self._distinct:
+            words = MISSING_WORDS if self.options.missing is None else self.options.missing
+            missing_words = frozenset(["", *(tidy(word).casefold() for word in words)])
+            self._distinct[name] = _Distinct(self.cells[name], missing_words)
+        return self._distinct[name]
+
+    def _note_missing_words(self, name: str) -> None:
+        column = self._column(name)
+        words = sorted({column.texts[index] for index in np.flatnonzero(column.is_missing)} - {""})
+        if words:
+            self.note(f"Column {shown(name)}: read {listed(words)} as missing (override: --missing).")
+
+    def _decimal_mark(self, name: str) -> str:
+        """The mark that settles a spelling such as 1,234: by the column, the file, then the separator."""
+        if self.options.decimal or self.protected:
+            return self.options.decimal or self.settled_mark or "."
+        column = self._column(name)
+        marks, is_ambiguous = column.numerals.marks, column.numerals.is_ambiguous
+        if is_ambiguous.any():
+            example = int(is_ambiguous.argmax())
+            has_comma = any("," in column.texts[index] for index in np.flatnonzero(is_ambiguous))
+            is_plain = self.separator == "," or (self.separator != ";" and not has_comma)
+            marks = marks or self.evident_marks or ({"."} if is_plain else set())
+            if len(marks) != 1:
+                raise ValueError(
+                    f"{self.place(int((column.codes == example).argmax()), name)}: the mark in "
+                    f"{shown(column.texts[example])} could be a decimal mark or separate thousands. "
+                    "Pass --decimal point or --decimal comma."
+                )
+            if has_comma and marks == {"."}:
+                self.note(f"{self.source}: read commas in numbers as thousands marks (override: --decimal).")
+        if "," in marks:
+            self.note(f"{self.source}: read commas in numbers as decimal marks (override: --decimal).")
+        return "," if marks == {","} else "."
