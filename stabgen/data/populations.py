@@ -1,0 +1,155 @@
+"""Distributions whose true risks are known exactly."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from stabgen.arguments import POSITIVE, PROBABILITY, ArgumentError, Floats
+from stabgen.data.sampling import draw_uniform, uniform_block_size
+from stabgen.samples import Samples, power_of_two_below
+
+MOST_CONTINUOUS_ROWS = 10**7
+
+
+class FinitePopulation:
+    """The uniform distribution on the rows of (X, y), exactly as given.
+
+    Datasets are drawn with replacement, so they are i.i.d. and a true risk is the mean over these rows.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, features)
+        Finite numbers. Linear learners need rows of norm at most their ``feature_bound``.
+    y : array-like of shape (rows,)
+        Numbers for a regressor, or class labels of any type. Of two labels, the larger is positive.
+    name : str
+        What results call this population.
+
+    Examples
+    --------
+    >>> FinitePopulation([[0.6, 0.8], [-1.0, 0.0]], ["yes", "no"])
+    FinitePopulation('finite', 2 rows, 2 features)
+    """
+
+    def __init__(self, X: ArrayLike, y: ArrayLike, *, name: str = "finite") -> None:
+        self.name = name
+        self.features = _checked_features(X)
+        self.probabilities = np.full(len(self.features), 1 / len(self.features))
+        self.targets, self.labels = _targets_and_labels(y, len(self.features))
+
+    def __repr__(self) -> str:
+        rows, features = self.features.shape
+        return f"FinitePopulation({self.name!r}, {rows:,} rows, {features:,} features)"
+
+    @cached_property
+    def data_hash(self) -> str:
+        """A SHA-256 of the rows and their probabilities."""
+        digest = hashlib.sha256()
+        for array in (self.features, self.probabilities, self.targets, self.labels):
+            if array is not None:
+                digest.update(f"{array.dtype}{array.shape}".encode())
+                digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+        return digest.hexdigest()
+
+    def block_size(self, n: int) -> int:
+        """How many datasets of size ``n`` are drawn at once."""
+        return uniform_block_size(len(self.features), n)
+
+    def draw(self, rng: np.random.Generator, datasets: int, n: int) -> Samples:
+        """Draw ``datasets`` i.i.d. samples of size ``n``."""
+        return draw_uniform(rng, len(self.features), datasets, n)
+
+
+def _checked_features(X: ArrayLike) -> Floats:
+    try:
+        if np.iscomplexobj(X):
+            raise TypeError("it is complex")
+        features = np.array(X, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"X must be a dense table of real numbers ({error}).") from None
+    if features.ndim != 2 or 0 in features.shape:
+        raise ValueError(f"X must have the shape (rows, features), with neither 0; got {features.shape}.")
+    if not np.isfinite(features).all():
+        row, column = np.argwhere(~np.isfinite(features))[0]
+        raise ValueError(f"X must be finite; row {row}, column {column} is {features[row, column]}.")
+    return features
+
+
+def _targets_and_labels(y: ArrayLike, rows: int) -> tuple[Floats | None, NDArray[Any] | None]:
+    values = np.array(y)
+    if values.shape != (rows,):
+        raise ValueError(f"y must have one value for each of X's {rows:,} rows; got shape {values.shape}.")
+    if values.dtype.kind == "O":
+        is_text = [isinstance(value, str) for value in values]
+        try:
+            values = values.astype(str if all(is_text) else np.float64)
+        except (TypeError, ValueError):
+            raise ValueError("y must be all numbers or all text, with no missing value.") from None
+    if values.dtype.kind in "US":
+        return None, values
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"y must hold real numbers or text; got the type {values.dtype}.")
+    targets = values.astype(np.float64)
+    if not np.isfinite(targets).all():
+        row = np.flatnonzero(~np.isfinite(targets))[0]
+        raise ValueError(f"y must be finite; row {row} is {targets[row]}.")
+    return targets, values if (targets == np.round(targets)).all() else None
+
+
+class Bernoulli(FinitePopulation):
+    """The value 1 with probability ``p``, else 0. The value is both the one feature and the target."""
+
+    def __init__(self, *, p: float = 0.5) -> None:
+        super().__init__([[0.0], [1.0]], [0, 1], name="bernoulli")
+        self.p = PROBABILITY.number("p", p)
+        self.probabilities = np.array([1 - self.p, self.p])
+
+    def block_size(self, n: int) -> int:
+        return 8192
+
+    def draw(self, rng: np.random.Generator, datasets: int, n: int) -> Samples:
+        ones = rng.binomial(n, self.p, size=datasets).astype(np.float64)
+        return Samples(n, 2, tallies=np.column_stack([n - ones, ones]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Beta:
+    """The Beta(a, b) law on [0, 1]."""
+
+    name: ClassVar[str] = "beta"
+    a: float = 2.0
+    b: float = 2.0
+
+    def __post_init__(self) -> None:
+        POSITIVE.number("a", self.a)
+        POSITIVE.number("b", self.b)
+
+    @property
+    def data_hash(self) -> str:
+        return hashlib.sha256(f"beta {float(self.a)!r} {float(self.b)!r}".encode()).hexdigest()
+
+    @property
+    def mean(self) -> float:
+        return self.a / (self.a + self.b)
+
+    def block_size(self, n: int) -> int:
+        if n > MOST_CONTINUOUS_ROWS:
+            allowed = f"at most {MOST_CONTINUOUS_ROWS:,} on the population beta, which draws every value"
+            raise ArgumentError("n", n, allowed, "A finite population such as bernoulli has no such limit.")
+        return power_of_two_below(min(4096, 2**18 / n))
+
+    def draw(self, rng: np.random.Generator, datasets: int, n: int) -> Floats:
+        return rng.beta(self.a, self.b, size=(datasets, n))
+
+    def mean_squared_distance(self, points: Floats) -> Floats:
+        return self.mean * (1 - self.mean) / (self.a + self.b + 1) + (points - self.mean) ** 2
+
+    def mean_absolute_distance(self, points: Floats) -> Floats:
+        from scipy.special import betainc
+
+        shortfall = points * betainc(self.a, self.b, points) - self.mean * betainc(self.a + 1, self.b, points)
+        return np.asarray(2 * shortfall + self.mean - points)

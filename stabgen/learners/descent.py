@@ -1,0 +1,216 @@
+"""Projected gradient descent and SGD, whose stability comes from stopping after a fixed number of steps."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from stabgen.arguments import NON_NEGATIVE, SEED, ArgumentError, Floats, Integers, flag, one_of, whole_numbers
+from stabgen.guarantees import Stability
+from stabgen.learners import requirements
+from stabgen.learners.base import SCALE, TARGET_GAMMA, Evaluator, Risks, default_gamma
+from stabgen.learners.bisection import bracket
+from stabgen.learners.huber import huber_force
+from stabgen.learners.linear import Batch, LinearModel, Table, stacked_batch_size
+from stabgen.learners.logistic import logistic_force
+from stabgen.learners.scored import Scored
+from stabgen.learners.solvers.newton import Solution
+from stabgen.samples import Finite, Population, Samples, project
+
+
+@dataclass(frozen=True, kw_only=True)
+class Descent(Scored):
+    """Constant steps from w = 0 on the ``objective``, logistic or huber, kept within an optional ``radius``.
+
+    Steps of at most 2 / (s kappa^2), where phi'' <= s, never push two runs apart, so the runs differ only
+    through the changed row's own gradient. The step is ``step_size``, or the largest that meets ``gamma``.
+    """
+
+    default_loss: ClassVar[str] = "absolute"
+
+    objective: str | None = None
+    step_size: float | None = None
+    gamma: float | None = None
+    threshold: float = 0.1
+    radius: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(SCALE, "step_size", "threshold", "radius")
+        self._check(TARGET_GAMMA, "gamma")
+        self._at_most_one_of("step_size", "gamma")
+        if self.objective is None:
+            return
+        one_of("objective", self.objective, ("logistic", "huber"))
+        object.__setattr__(self, "loss", self.loss_function.name)
+        if self.step_size is not None and self.step_size > self.largest_step:
+            allowed = f"at most {self.largest_step:.6g} here, beyond which steps are not proved stable"
+            raise ArgumentError("step_size", self.step_size, allowed)
+
+    @abstractmethod
+    def reach(self, step: float, n: int) -> float:
+        """The total step length that one row's gradient gets."""
+
+    @property
+    def classifies(self) -> bool:
+        return self.objective != "huber"
+
+    @property
+    def curvature(self) -> float:
+        """The largest second derivative of a row's loss in the weights."""
+        return (0.25 if self.classifies else 1.0) * self.kappa**2
+
+    @property
+    def largest_step(self) -> float:
+        return 2 / self.curvature
+
+    def step(self, n: int) -> float:
+        if self.step_size is not None:
+            return self.step_size
+        self._lipschitz_for_target()
+        target = default_gamma(n) if self.gamma is None else self.gamma
+        if self._gamma(self.largest_step, n) <= target:
+            return self.largest_step
+        return bracket(lambda step: self._gamma(step, n) <= target, 1e-200, self.largest_step)[0]
+
+    def pinned(self, n: int) -> Self:
+        """The same learner with its step on n rows, which it then keeps on any number of rows."""
+        return replace(self, step_size=self.step(n), gamma=None)
+
+    def resolve(self, population: Population, n: int) -> Self:
+        has_labels = requirements.finite(self.name, population).labels is not None
+        learner = replace(self, objective=self.objective or ("logistic" if has_labels else "huber"))
+        learner._fits(population)
+        return learner.pinned(n)
+
+    def _gamma(self, step: float, n: int) -> float:
+        slope = 1.0 if self.classifies else self.threshold
+        return self.loss_function.lipschitz * slope * self.kappa**2 * self.reach(step, n)
+
+    def _force(self, scores: Floats, costs: Floats, targets: Floats) -> Floats:
+        if self.classifies:
+            return logistic_force(scores, costs)
+        return huber_force(scores, costs, targets, self.threshold)
+
+    def _confined(self, weights: Floats) -> Floats:
+        return weights if self.radius is None else project(weights, self.radius)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradientDescent(Descent):
+    """``steps`` full-batch steps on the mean loss + (weight_decay / 2) ||w||^2.
+
+    gamma = L sigma kappa^2 (sum of the steps) / n, where the divisor n stays fixed when a row is removed.
+    """
+
+    name: ClassVar[str] = "gradient_descent"
+
+    steps: int = 50
+    weight_decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        self._check(whole_numbers(1, 10**6), "steps")
+        self._check(NON_NEGATIVE, "weight_decay")
+        super().__post_init__()
+
+    @property
+    def largest_step(self) -> float:
+        return 2 / (self.curvature + 2 * self.weight_decay)
+
+    def reach(self, step: float, n: int) -> float:
+        decay = step * self.weight_decay
+        if decay < 1e-200:
+            return step * self.steps / n
+        forgotten = -math.expm1(self.steps * math.log1p(-decay)) if decay < 1 else 1.0
+        return forgotten / (self.weight_decay * n)
+
+    def proved_stability(self, n: int) -> Stability | None:
+        if not math.isfinite(self.loss_function.lipschitz):
+            return None
+        return Stability.remove_one(self._gamma(self.step(n), n), loss=self.loss_description)
+
+    def descend(self, batch: Batch, n: int) -> Floats:
+        """The weights of each dataset, with gradient sums divided by ``n``."""
+        step = self.step(n)
+        weights, costs = np.zeros((batch.datasets, batch.rows.dimension)), batch.counts * (step / n)
+        for _ in range(self.steps):
+            pull = batch.rows.combine(self._force(batch.rows.scores(weights), costs, batch.targets))
+            weights = self._confined((1 - step * self.weight_decay) * weights + pull)
+        return weights
+
+    def fit(self, X: Floats, y: Floats) -> LinearModel:
+        return LinearModel(self.descend(Table(self, X, y).weighted(np.ones((1, len(y)))), len(y))[0])
+
+    def batch_size(self, population: Finite, n: int) -> int:
+        return stacked_batch_size(population, n)
+
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        table = Table.of(self, population)
+
+        def evaluate(samples: Samples, _: np.random.Generator) -> Risks:
+            solution = Solution(self.descend(table.batch(samples), n), np.zeros(1))
+            return table.risks(solution, samples, population.probabilities)
+
+        return evaluate
+
+
+@dataclass(frozen=True, kw_only=True)
+class SGD(Descent):
+    """``epochs`` passes of single-row steps, in orders drawn from ``seed`` and not from the data.
+
+    beta = 2 L sigma kappa^2 epochs step_size, for every seed. Removal reshuffles, so only beta is proved.
+    """
+
+    name: ClassVar[str] = "sgd"
+    runs_in_threads: ClassVar[bool] = False
+
+    epochs: int = 5
+    shuffle: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(whole_numbers(1, 10**4), "epochs")
+        self._check(SEED, "seed")
+        flag("shuffle", self.shuffle)
+
+    def reach(self, step: float, n: int) -> float:
+        return self.epochs * step
+
+    def proved_stability(self, n: int) -> Stability | None:
+        if not math.isfinite(self.loss_function.lipschitz):
+            return None
+        return Stability.replace_one(2 * self._gamma(self.step(n), n), loss=self.loss_description)
+
+    def resolve(self, population: Population, n: int) -> Self:
+        requirements.listable(self.name, requirements.finite(self.name, population), n)
+        return super().resolve(population, n)
+
+    def descend(self, table: Table, rows: Integers) -> Floats:
+        """The weights of each dataset, given as a line of ``rows`` of the table."""
+        datasets, n = rows.shape
+        step, rng = np.full(1, self.step(n)), np.random.default_rng(self.seed)
+        weights = np.zeros((datasets, table.rows.dimension))
+        for _ in range(self.epochs):
+            for visited in rows.T[rng.permutation(n)] if self.shuffle else rows.T:
+                features = table.rows.features.take(visited, axis=0)
+                force = self._force(np.vecdot(features, weights), step, table.targets.take(visited))
+                weights = self._confined(weights + force[:, None] * features)
+        return weights
+
+    def fit(self, X: Floats, y: Floats) -> LinearModel:
+        return LinearModel(self.descend(Table(self, X, y), np.arange(len(y))[None])[0])
+
+    def batch_size(self, population: Finite, n: int) -> int:
+        return 2**23 // n
+
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        table = Table.of(self, population)
+
+        def evaluate(samples: Samples, rng: np.random.Generator) -> Risks:
+            solution = Solution(self.descend(table, samples.rows(rng)), np.zeros(1))
+            return table.risks(solution, samples, population.probabilities)
+
+        return evaluate

@@ -1,0 +1,118 @@
+"""Any scikit-learn estimator, or a user's own M(S, z)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from stabgen.arguments import ArgumentError, Floats
+from stabgen.learners import requirements, scoring
+from stabgen.learners.base import SCALE, Evaluator, Learner
+from stabgen.learners.loading import describe, instantiate, seeded
+from stabgen.learners.losses import Loss, named_loss
+from stabgen.learners.refitting import REFIT_BATCH_SIZE, refitting_evaluator
+from stabgen.samples import Finite, Population
+
+
+def is_ours(estimator: Any) -> bool:
+    """Whether this is exactly one of stabgen's estimators. A subclass may fit otherwise, so it is not."""
+    return type(estimator).__module__.startswith("stabgen.estimators.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported(Learner):
+    """Fits ``class_(**params)`` to each dataset. An unset ``random_state`` is fixed at 0.
+
+    A class with ``fit(X, y)`` and ``loss(X, y)`` brings its own loss, a value in [0, 1] for each row.
+    Only stabgen's own estimators have a proved gamma; any other needs ``claimed_gamma``.
+    """
+
+    name: ClassVar[str] = "import"
+    runs_in_threads: ClassVar[bool] = False
+
+    class_: Any
+    params: Mapping[str, Any] | None = None
+    loss: str | None = None
+    margin: float = 1.0
+    target_bound: float = 1.0
+    folder: Path | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(SCALE, "margin", "target_bound")
+        object.__setattr__(self, "class_", instantiate("class", self.class_, self.params, self.folder))
+        object.__setattr__(self, "params", None)
+        if scoring.has_own_loss(self.class_):
+            if self.loss is not None:
+                raise ArgumentError("loss", self.loss, "left out for a class that has its own loss(X, y)")
+        elif not hasattr(self.class_, "predict"):
+            raise ArgumentError("class", self.class_, "a class with predict(X) or loss(X, y)")
+
+    @property
+    def loss_function(self) -> Loss:
+        name = self.loss or scoring.default_loss_name(self.class_, 2)
+        classifies = scoring.is_classifier(self.class_) or (name == "zero_one" and not self._has_tags)
+        return named_loss(name, classifies=classifies, margin=self.margin, target_bound=self.target_bound)
+
+    @property
+    def _has_tags(self) -> bool:
+        return hasattr(self.class_, "__sklearn_tags__")
+
+    @property
+    def loss_description(self) -> str:
+        if scoring.has_own_loss(self.class_):
+            return f"{type(self.class_).__name__}.loss"
+        return self.loss_function.description
+
+    def proved_stability(self, n: int) -> None:
+        return None
+
+    def identity(self) -> dict[str, Any]:
+        return {**super().identity(), "class_": describe(self.class_)}
+
+    def resolve(self, population: Population, n: int) -> Learner:
+        if is_ours(self.class_):
+            ours = self.class_.learner_at(n)
+            chosen = {
+                name: value for name in ("margin", "target_bound") if (value := getattr(self, name)) != 1
+            }
+            ours = replace(ours, claimed_gamma=self.claimed_gamma, loss=self.loss or ours.loss, **chosen)
+            resolved: Learner = ours.resolve(population, n)
+            return resolved
+        table = requirements.finite(self.name, population)
+        requirements.listable(self.name, table, n)
+        learner = self
+        if self.loss is None and not scoring.has_own_loss(self.class_):
+            classes = 0 if table.labels is None else len(np.unique(table.labels))
+            learner = replace(self, loss=scoring.default_loss_name(self.class_, classes))
+        learner._targets_of(table)
+        return learner
+
+    def batch_size(self, population: Finite, n: int) -> int:
+        return REFIT_BATCH_SIZE
+
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        return refitting_evaluator(population, self._targets_of(population), self._fit, self._losses)
+
+    def _targets_of(self, population: Finite) -> Any:
+        if scoring.has_own_loss(self.class_):
+            # Only synthetic has labels that differ from its targets, and there a classifier needs them.
+            wants_labels = scoring.is_classifier(self.class_) or population.targets is None
+            return requirements.labels(self.name, population) if wants_labels else population.targets
+        if self.loss_function.name in ("squared", "absolute"):
+            return requirements.targets(self.name, population, -self.target_bound, self.target_bound)
+        if self.loss_function.name != "zero_one":
+            requirements.signs(self.name, population)
+        return requirements.labels(self.name, population)
+
+    def _fit(self, X: Floats, y: Any) -> Any:
+        model = seeded(self.class_, 0, keep_given=True)
+        model.fit(X, y)
+        return model
+
+    def _losses(self, model: Any, X: Floats, y: Any) -> Floats:
+        if scoring.has_own_loss(model):
+            return scoring.checked_losses(model.loss(X, y), len(y), self.loss_description)
+        return scoring.estimator_losses(model, X, y, self.loss_function)

@@ -1,0 +1,43 @@
+"""The kernel support vector machine."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from stabgen.arguments import Floats
+from stabgen.learners.kernels import Kernelised
+from stabgen.learners.linear import PenalisedLinear
+from stabgen.learners.solvers.box import slackness
+from stabgen.learners.solvers.rows import SharedRows
+from stabgen.learners.svm import SVM, solve_hinge
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelSVM(Kernelised):
+    """Minimises ||f||^2 / 2 + C sum_i max(0, 1 - y_i f(x_i)). gamma = L C.
+
+    scikit-learn's ``SVC`` always fits an intercept, so it is another learner.
+    """
+
+    name: ClassVar[str] = "kernel_svm"
+    classifies: ClassVar[bool] = True
+    linear_class: ClassVar[type[PenalisedLinear]] = SVM
+
+    def solve(self, kernel: Floats, y: Floats, costs: Floats) -> tuple[Floats, float]:
+        # With a small C every row is inside the margin, and every dual is at its upper bound.
+        duals = costs
+        if (y * (kernel @ (duals * y))).max() > 1:
+            duals = solve_hinge(SharedRows(_square_root(kernel) * y[:, None]), costs, 0.0).duals[0]
+        coefficients = duals * y
+        gap = slackness(1 - y * (kernel @ coefficients), duals, np.zeros(1), costs)
+        return coefficients, math.sqrt(2 * gap)
+
+
+def _square_root(kernel: Floats) -> Floats:
+    """Rows whose inner products are the kernel, by a pivoted Cholesky factorisation."""
+    from scipy.linalg.lapack import dpstrf
+
+    factor, pivots, rank, _ = dpstrf(kernel, lower=True, tol=1e-15)
+    return np.tril(factor[:, :rank])[np.argsort(pivots)]

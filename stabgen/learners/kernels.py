@@ -1,0 +1,178 @@
+"""Gaussian-kernel learners, exact or through fixed random features."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from stabgen.arguments import COUNT, SEED, Floats, Integers, whole_numbers
+from stabgen.learners import requirements
+from stabgen.learners.base import SCALE, Evaluator, Risks
+from stabgen.learners.linear import SIMULATION_TOLERANCE, LinearModel, PenalisedLinear, Table
+from stabgen.learners.scored import Penalised
+from stabgen.samples import Finite, Population, Samples
+
+_MOST_STORED_VALUES = 2**24
+_MOST_FEATURE_VALUES = 2**28
+_FEATURE_COUNT = whole_numbers(2, 20_000)
+
+
+def gaussian_kernel(first: Floats, second: Floats, bandwidth: float) -> Floats:
+    """exp(-||x - x'||^2 / (2 bandwidth^2)) for every pair of rows."""
+    from scipy.spatial.distance import cdist
+
+    # Differences are taken directly: the faster expansion of the square can leave a matrix indefinite.
+    kernel: Floats = cdist(first, second, "sqeuclidean")
+    with np.errstate(over="ignore"):
+        kernel /= -2 * bandwidth**2
+    return np.exp(kernel, out=kernel)
+
+
+def row_blocks(rows: int, width: int) -> Iterator[slice]:
+    """Slices of ``rows`` whose blocks of ``width`` columns stay small."""
+    step = max(1, 2**21 // max(width, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+@dataclass(frozen=True)
+class KernelModel:
+    """The score sum_j coefficient_j k(x_j, x)."""
+
+    support: Floats
+    coefficients: Floats
+    bandwidth: float
+    solver_error: float
+
+    def scores(self, X: Floats) -> Floats:
+        parts = row_blocks(len(X), len(self.support))
+        kernels = (gaussian_kernel(X[part], self.support, self.bandwidth) for part in parts)
+        return np.concatenate([kernel @ self.coefficients for kernel in kernels])
+
+
+def fourier_features(X: Floats, frequencies: Floats) -> Floats:
+    """Cosines paired with sines, so that every row has norm exactly 1."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        phases = np.nan_to_num(X @ frequencies)
+    return np.hstack([np.cos(phases), np.sin(phases)]) / float(np.sqrt(frequencies.shape[1]))
+
+
+@dataclass(frozen=True)
+class RandomFeatureModel:
+    """A linear model on Fourier features."""
+
+    frequencies: Floats
+    linear: LinearModel
+
+    @property
+    def solver_error(self) -> float:
+        return self.linear.solver_error
+
+    def scores(self, X: Floats) -> Floats:
+        parts = row_blocks(len(X), len(self.linear.weights))
+        return np.concatenate([self.linear.scores(fourier_features(X[p], self.frequencies)) for p in parts])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernelised(Penalised):
+    """A linear learner in the space of a Gaussian kernel, where every row has norm kappa = 1.
+
+    ``random_features`` replaces the kernel by that many features, drawn from ``seed`` and not from the data.
+    """
+
+    linear_class: ClassVar[type[PenalisedLinear]]
+
+    bandwidth: float = 1.0
+    random_features: int | None = None
+    max_kernel_rows: int = 10_000
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(SCALE, "bandwidth")
+        self._check(_FEATURE_COUNT, "random_features")
+        self._check(COUNT, "max_kernel_rows")
+        self._check(SEED, "seed")
+
+    @abstractmethod
+    def solve(self, kernel: Floats, y: Floats, costs: Floats) -> tuple[Floats, float]:
+        """The coefficients for rows with these ``costs``, and a bound on the error in the kernel's norm."""
+
+    @property
+    def kappa(self) -> float:
+        return 1.0
+
+    def score_stability(self, C: float, n: int) -> float:
+        return self._linear(1.0).score_stability(C, n)
+
+    def resolve(self, population: Population, n: int) -> Self:
+        table = requirements.finite(self.name, population)
+        self.targets_of(table)
+        size = len(table.features)
+        self.check_size(size if self.random_features else min(n, size))
+        return self.pinned(n)
+
+    def check_size(self, rows: int) -> None:
+        """Refuse, before allocating it, a matrix that is too large."""
+        if self.random_features is None and rows > self.max_kernel_rows:
+            raise ValueError(
+                f"The kernel matrix of n = {rows:,} rows takes {8 * rows**2 / 1e9:,.1f} GB, and solving "
+                f"takes about three of them; max_kernel_rows is {self.max_kernel_rows:,}. Set "
+                "random_features (500, say) to keep the guarantee in linear memory, or raise max_kernel_rows."
+            )
+        if self.random_features is not None and rows * self.random_features > _MOST_FEATURE_VALUES:
+            raise ValueError(
+                f"random_features must be at most {_MOST_FEATURE_VALUES // rows:,} on {rows:,} rows, "
+                f"which is 2 GB; got {self.random_features:,}."
+            )
+
+    def fit(self, X: Floats, y: Floats) -> KernelModel | RandomFeatureModel:
+        self.check_size(len(y))
+        C = self.cost(len(y))
+        if self.random_features is not None:
+            frequencies = self._frequencies(X.shape[1])
+            return RandomFeatureModel(frequencies, self._linear(C).fit(fourier_features(X, frequencies), y))
+        coefficients, error = self.solve(gaussian_kernel(X, X, self.bandwidth), y, np.full(len(y), C))
+        return KernelModel(X.copy(), coefficients, self.bandwidth, self.loss_error(error))
+
+    def batch_size(self, population: Finite, n: int) -> int:
+        if self.random_features is not None:
+            return min(32, 2**22 // (min(n, len(population.features)) * self.random_features))
+        return min(32, 10**9 // min(n, len(population.features)) ** 3)
+
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        X, y, C = population.features, self.targets_of(population), self.cost(n)
+        if self.random_features is not None:
+            linear = self._linear(C)
+            table = Table(linear, fourier_features(X, self._frequencies(X.shape[1])), y)
+            tolerance = self.weight_tolerance(SIMULATION_TOLERANCE)
+            solve = linear.solver(table, C, tolerance, n * population.probabilities)
+            return lambda batch, _: table.risks(solve(table.batch(batch)), batch, population.probabilities)
+        stored = gaussian_kernel(X, X, self.bandwidth) if len(X) ** 2 <= _MOST_STORED_VALUES else None
+
+        def scores_of(used: Integers, costs: Floats) -> tuple[Floats, float]:
+            if stored is None:
+                kernel = gaussian_kernel(X[used], X[used], self.bandwidth)
+                coefficients, error = self.solve(kernel, y[used], costs)
+                return KernelModel(X[used], coefficients, self.bandwidth, 0.0).scores(X), error
+            against_all = stored[used]
+            coefficients, error = self.solve(against_all.take(used, axis=1), y[used], costs)
+            return coefficients @ against_all, error
+
+        def evaluate(samples: Samples, _: np.random.Generator) -> Risks:
+            # Repeated rows merge into one with a larger cost.
+            fits = [scores_of(np.flatnonzero(counts), C * counts[counts > 0]) for counts in samples.counts]
+            losses = self.loss_function(np.stack([scores for scores, _ in fits]), y)
+            error = max(self.loss_error(error) for _, error in fits)
+            return Risks(samples.mean(losses), losses @ population.probabilities, error)
+
+        return evaluate
+
+    def _frequencies(self, dimension: int) -> Floats:
+        assert self.random_features is not None
+        shape = (dimension, self.random_features // 2)
+        return np.random.default_rng(self.seed).standard_normal(shape) / self.bandwidth
+
+    def _linear(self, C: float) -> PenalisedLinear:
+        return self.linear_class(C=C, loss=self.loss, margin=self.margin, target_bound=self.target_bound)

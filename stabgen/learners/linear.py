@@ -1,0 +1,157 @@
+"""Linear models on a batch of datasets: the layout that solvers get, and the exact risks of the result."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from stabgen.arguments import Floats, Integers
+from stabgen.learners.base import Evaluator, Risks
+from stabgen.learners.scored import Penalised, Scored
+from stabgen.learners.solvers.newton import Solution
+from stabgen.learners.solvers.rows import Rows, SharedRows, StackedRows
+from stabgen.samples import Finite, Samples, project
+
+SIMULATION_TOLERANCE = 1e-6
+FIT_TOLERANCE = 1e-10
+LEAVE_ONE_OUT_TOLERANCE = 1e-8
+_CACHED_VALUES = 2**16
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """The score <weights, x>."""
+
+    weights: Floats
+    solver_error: float = 0.0
+
+    def scores(self, X: Floats) -> Floats:
+        return X @ self.weights
+
+
+class Batch(NamedTuple):
+    """Datasets to fit. ``targets`` and ``counts`` broadcast to (datasets, rows)."""
+
+    rows: Rows
+    targets: Floats
+    counts: Floats
+    datasets: int
+    indices: Integers | None = None
+    """For stacked rows, where each came from."""
+
+    def spread(self, values: Floats) -> Floats:
+        """Lay out one value per row of the table as this batch's rows are laid out."""
+        return values[None] if self.indices is None else values.take(self.indices)
+
+
+class Table:
+    """Rows as solvers see them. A classifier's are multiplied by their signs, so that scores are margins."""
+
+    def __init__(self, learner: Scored, X: Floats, y: Floats) -> None:
+        self.learner = learner
+        self.rows = SharedRows(np.ascontiguousarray(X * y[:, None] if learner.classifies else X))
+        self.targets = np.ones(len(y)) if learner.classifies else y
+        self._loss = learner.loss_function
+
+    @classmethod
+    def of(cls, learner: Scored, population: Finite) -> "Table":
+        return cls(learner, project(population.features, learner.kappa), learner.targets_of(population))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def weighted(self, counts: Floats) -> Batch:
+        """One dataset for each line of ``counts``."""
+        return Batch(self.rows, self.targets[None], counts, len(counts))
+
+    def batch(self, samples: Samples) -> Batch:
+        if samples.indices is None:
+            return self.weighted(samples.counts)
+        rows = StackedRows(self.rows.features.take(samples.indices, axis=0))
+        return Batch(rows, self.targets.take(samples.indices), np.ones((1, 1)), len(samples), samples.indices)
+
+    def risks(self, solution: Solution, samples: Samples, probabilities: Floats) -> Risks:
+        empirical, true = np.empty((2, len(samples)))
+        step = max(8, _CACHED_VALUES // len(self))
+        for start in range(0, len(samples), step):
+            part = slice(start, start + step)
+            cores = self._loss.core(self.rows.scores(solution.weights[part]), self.targets)
+            empirical[part], true[part] = samples[part].mean(cores), cores @ probabilities
+        error = self.learner.loss_error(float(solution.errors.max()))
+        return Risks(self._loss.finish(empirical), self._loss.finish(true), error)
+
+
+def stacked_batch_size(population: Finite, n: int) -> int:
+    """Keep a batch's gathered rows and its Hessians to a few megabytes."""
+    size, dimension = population.features.shape
+    gathered = n * dimension if 4 * n <= size else 0
+    return 2**21 // max(gathered, dimension * min(dimension, 100))
+
+
+Solver = Callable[[Batch], Solution]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PenalisedLinear(Penalised):
+    """A penalised linear learner supplies ``solver`` and ``score_stability``; all else follows here."""
+
+    @abstractmethod
+    def solver(self, table: Table, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
+        """A function that fits batches from ``table``, to within ``tolerance`` in the weights.
+
+        ``typical`` holds the counts that the datasets will be near, from which a solver may warm up.
+        """
+
+    def fit(self, X: Floats, y: Floats) -> LinearModel:
+        table = Table(self, X, y)
+        solve = self.solver(table, self.cost(len(y)), self.weight_tolerance(FIT_TOLERANCE))
+        weights, errors = solve(table.weighted(np.ones((1, len(y)))))
+        return LinearModel(weights[0], self.loss_error(float(errors[0])))
+
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        table, probabilities = Table.of(self, population), population.probabilities
+        tolerance = self.weight_tolerance(SIMULATION_TOLERANCE)
+        solve = self.solver(table, self.cost(n), tolerance, n * probabilities)
+        return lambda samples, _: table.risks(solve(table.batch(samples)), samples, probabilities)
+
+    def batch_size(self, population: Finite, n: int) -> int:
+        return stacked_batch_size(population, n)
+
+    def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
+        """The weights after removing each of the rows ``removed`` in turn, with C unchanged."""
+        table = Table(self, X, y)
+        tolerance = self.weight_tolerance(LEAVE_ONE_OUT_TOLERANCE)
+        solve = self.solver(table, self.cost(len(y)), tolerance, np.ones(len(y)))
+        parts = [solve(table.weighted(counts)) for counts in counts_without(removed, len(y))]
+        return Solution(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def scores_without(
+        self, X: Floats, y: Floats, removed: Integers, probes: Floats
+    ) -> Iterator["LeftOutScores"]:
+        """Exact leave-one-out scores, a block of the rows ``removed`` at a time."""
+        weights, errors = self.weights_without(X, y, removed)
+        at_probes, step = SharedRows(probes), max(8, _CACHED_VALUES // len(probes))
+        for start in range(0, len(removed), step):
+            part = slice(start, start + step)
+            own = np.vecdot(weights[part], X[removed[part]])
+            yield LeftOutScores(at_probes.scores(weights[part]), own, self.loss_error(errors[part].max()))
+
+
+class LeftOutScores(NamedTuple):
+    """For each removed row, the refitted model's scores at the probes and at that row."""
+
+    at_probes: Floats
+    at_removed: Floats
+    solver_error: float
+
+
+def counts_without(removed: Integers, size: int) -> Iterator[Floats]:
+    """Blocks of counts that are 1 for every row but the removed one."""
+    step = max(8, 2 * _CACHED_VALUES // size)
+    for start in range(0, len(removed), step):
+        rows = removed[start : start + step]
+        counts = np.ones((len(rows), size))
+        counts[np.arange(len(rows)), rows] = 0
+        yield counts

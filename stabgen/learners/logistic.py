@@ -1,0 +1,52 @@
+"""Logistic regression."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+from stabgen.arguments import Floats
+from stabgen.learners.bisection import bracket
+from stabgen.learners.linear import Batch, PenalisedLinear, Solver, Table
+from stabgen.learners.losses import miss_probability
+from stabgen.learners.solvers.newton import SmoothProblem
+from stabgen.learners.warm_start import smooth_solver
+
+# m sigmoid(-m) peaks at m = 1 + PEAK with the value PEAK, which is rounded up here.
+_PEAK = 0.27847
+
+
+def logistic_force(margins: Floats, costs: Floats) -> Floats:
+    """-phi' of cost * ln(1 + exp(-margin))."""
+    force = miss_probability(margins)
+    force *= costs
+    return force
+
+
+def _stiffness(margins: Floats, costs: Floats) -> Floats:
+    miss = miss_probability(margins)
+    return costs * miss * (1 - miss)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logistic(PenalisedLinear):
+    """phi = ln(1 + exp(-y f)): ``LogisticRegression(C, fit_intercept=False)``.
+
+    gamma = L C kappa^2 sigmoid(M), where M bounds every margin of the minimiser.
+    """
+
+    name: ClassVar[str] = "logistic"
+    classifies: ClassVar[bool] = True
+
+    def score_stability(self, C: float, n: int) -> float:
+        # Optimality gives ||w||^2 = C sum_j m_j sigmoid(-m_j).
+        capacity = C * n * self.kappa**2
+        largest_margin = math.sqrt(_PEAK * capacity)
+        if 1e-100 < largest_margin < 1 + _PEAK:
+            largest_margin = bracket(lambda m: m * (1 + math.exp(m)) < capacity, 1e-250, largest_margin)[1]
+        return C * self.kappa**2 / (1 + math.exp(-largest_margin))
+
+    def solver(self, table: Table, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
+        def problem(batch: Batch) -> SmoothProblem:
+            return SmoothProblem(batch.rows, logistic_force, _stiffness, (C * batch.counts,))
+
+        return smooth_solver(problem, table, tolerance, typical)

@@ -1,0 +1,73 @@
+"""What learners need of a population, each with the error that says why it does not fit."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stabgen.arguments import ArgumentError, Floats
+from stabgen.samples import Finite, Population
+
+MOST_LISTED_ROWS = 10**6
+MOST_LISTED_VALUES = 10**8
+ROUNDING = 1e-9
+
+
+def misfit(learner: str, population: Population, need: str) -> ValueError:
+    """The error for a learner that does not fit a population."""
+    return ValueError(
+        f"The learner {learner} does not fit the population {population.name}: it needs {need}."
+    )
+
+
+def finite(learner: str, population: Population) -> Finite:
+    if not isinstance(population, Finite):
+        raise misfit(learner, population, "a table of rows, as in synthetic, breast_cancer or table")
+    return population
+
+
+def labels(learner: str, population: Finite) -> NDArray[Any]:
+    if population.labels is None:
+        need = "class labels (whole numbers or text), as in breast_cancer, digits or synthetic"
+        raise misfit(learner, population, need)
+    return population.labels
+
+
+def signs(learner: str, population: Finite) -> Floats:
+    """Two classes as -1 and +1."""
+    given = labels(learner, population)
+    classes = np.unique(given)
+    if len(classes) > 2:
+        raise misfit(learner, population, f"two classes, and there are {len(classes):,}")
+    if len(classes) == 1 and population.targets is not None:
+        return np.where(given > 0, 1.0, -1.0)
+    return np.where(given == classes[-1], 1.0, -1.0)
+
+
+def targets(learner: str, population: Finite, low: float, high: float) -> Floats:
+    """Numbers from ``low`` to ``high``."""
+    values = population.targets
+    if values is None:
+        raise misfit(learner, population, "a numeric target, and this one is text")
+    slack = ROUNDING * (high - low)
+    if values.min() < low - slack or values.max() > high + slack:
+        found = f"these run from {values.min():.6g} to {values.max():.6g}"
+        raise misfit(learner, population, f"targets from {low:g} to {high:g}, and {found}")
+    return values.clip(low, high)
+
+
+def bounded_features(learner: str, population: Finite, bound: float) -> None:
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(population.features, axis=1)
+    # Rows normalised in single precision miss the sphere by about 1e-7; the learner projects those.
+    if lengths.max() > bound * (1 + 1e-6):
+        found = f"row {lengths.argmax()} has norm {lengths.max():.6g}. Scale the rows, or raise feature_bound"
+        raise misfit(learner, population, f"rows of norm at most {bound:g}, and {found}")
+
+
+def listable(learner: str, population: Finite, n: int) -> None:
+    """Refuse an n that is too large for a learner that needs the rows themselves, not their counts."""
+    most = min(MOST_LISTED_ROWS, MOST_LISTED_VALUES // population.features.shape[1])
+    if n > most:
+        allowed = f"at most {most:,} for the learner {learner}, which needs every row of a dataset"
+        raise ArgumentError("n", n, allowed, "The penalised learners work on counts, at any n.")

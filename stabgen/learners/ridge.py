@@ -1,0 +1,63 @@
+"""Ridge regression."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from stabgen.arguments import Floats, Integers
+from stabgen.learners.bisection import bracket
+from stabgen.learners.linear import Batch, PenalisedLinear, Solver, Table
+from stabgen.learners.solvers.newton import Solution, norms
+
+
+def ridge_score_stability(C: float, n: int, *, kappa: float, target_bound: float) -> float:
+    """B kappa^2 G(rho) / alpha, with rho = kappa sqrt((n - 1) / alpha) and alpha = 1 / (2 C).
+
+    G(rho) is the maximum over t in [0, 1] of t (1 + rho sqrt(t (1 - t))). It accounts for scores that leave
+    [-B, B], which is why "residuals are at most 2B" gives a constant that is too small.
+    """
+    rho = kappa * math.sqrt(2 * C * (n - 1))
+    low, high = bracket(lambda t: rho * math.sqrt(t) * (4 * t - 3) < 2 * math.sqrt(1 - t), 0.75, 1.0)
+    growth = high * (1 + rho * math.sqrt(low * (1 - low)))  # each factor at its larger end
+    return target_bound * kappa**2 * growth * 2 * C
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ridge(PenalisedLinear):
+    """Minimises sum_i (y_i - <w, x_i>)^2 + alpha ||w||^2: ``Ridge(alpha, fit_intercept=False)``."""
+
+    name: ClassVar[str] = "ridge"
+    default_loss: ClassVar[str] = "squared"
+    classifies: ClassVar[bool] = False
+
+    def score_stability(self, C: float, n: int) -> float:
+        return ridge_score_stability(C, n, kappa=self.kappa, target_bound=self.target_bound)
+
+    def solver(self, table: Table, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
+        def solve(batch: Batch) -> Solution:
+            costs = 2 * C * batch.counts
+            moments = batch.rows.combine(costs * batch.targets)
+            if batch.rows.dimension > batch.targets.shape[1]:
+                weights = batch.rows.solve(costs, moments)
+                pull = batch.rows.combine(costs * batch.rows.scores(weights))
+                return Solution(weights, norms(weights + pull - moments))
+            hessians = batch.rows.hessian(costs)
+            weights = np.linalg.solve(hessians, moments[..., None])
+            return Solution(weights[..., 0], norms((hessians @ weights)[..., 0] - moments))
+
+        return solve
+
+    def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
+        """By Sherman-Morrison: w - u_i (y_i - <x_i, w>) / (1 - <x_i, u_i>), with u_i = A^-1 x_i."""
+        alpha = 1 / (2 * self.cost(len(y)))
+        matrix, moments = X.T @ X + alpha * np.eye(X.shape[1]), X.T @ y
+        rows, targets = X[removed], y[removed]
+        inverse = np.linalg.inv(matrix)
+        full, directions = inverse @ moments, rows @ inverse
+        with np.errstate(divide="ignore", invalid="ignore"):
+            residuals = (targets - rows @ full) / (1 - np.vecdot(rows, directions))
+            weights = full - directions * residuals[:, None]
+            gradients = weights @ matrix - moments + rows * (targets - np.vecdot(rows, weights))[:, None]
+        return Solution(weights, norms(gradients) / alpha)

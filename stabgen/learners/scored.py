@@ -1,0 +1,148 @@
+"""Learners whose model is a real-valued score, and the rule that sets the strength of their penalty."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+from stabgen.arguments import ArgumentError, Floats
+from stabgen.guarantees import Stability
+from stabgen.learners import requirements
+from stabgen.learners.base import SCALE, TARGET_GAMMA, Trainable
+from stabgen.learners.bisection import bracket
+from stabgen.learners.losses import Loss, named_loss
+from stabgen.samples import Finite, Population
+
+STRENGTHS = ("lam", "C", "alpha", "gamma")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scored(Trainable):
+    """Settings shared by linear and kernel learners.
+
+    ``feature_bound`` bounds the norm of every row, ``target_bound`` a regressor's |y|, and ``margin`` is the
+    width of a ramp loss. A classifier's targets are -1 and +1.
+    """
+
+    default_loss: ClassVar[str]
+
+    loss: str | None = None
+    margin: float = 1.0
+    feature_bound: float = 1.0
+    target_bound: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(SCALE, "margin", "feature_bound", "target_bound")
+
+    @property
+    @abstractmethod
+    def classifies(self) -> bool:
+        """Whether the targets are signs."""
+
+    @property
+    def loss_function(self) -> Loss:
+        default = "ramp" if self.classifies else self.default_loss
+        name = default if self.loss is None else self.loss
+        return named_loss(
+            name, classifies=self.classifies, margin=self.margin, target_bound=self.target_bound
+        )
+
+    @property
+    def loss_description(self) -> str:
+        return self.loss_function.description
+
+    @property
+    def kappa(self) -> float:
+        """The largest norm of a row in the space of the weights."""
+        return self.feature_bound
+
+    def losses(self, model: Any, X: Any, y: Any) -> Floats:
+        return self.loss_function(model.scores(X), y)
+
+    def targets_of(self, population: Finite) -> Floats:
+        """The population's targets as this learner sees them."""
+        if self.classifies:
+            return requirements.signs(self.name, population)
+        return requirements.targets(self.name, population, -self.target_bound, self.target_bound)
+
+    def loss_error(self, weight_error: float) -> float:
+        """The most that a loss moves when the weights are off by ``weight_error``."""
+        lipschitz = self.loss_function.lipschitz
+        # A loss that jumps has no proved constant; its claim is about the model as computed.
+        error = lipschitz * self.kappa * weight_error if math.isfinite(lipschitz) else 0.0
+        return error if error < 1 else 1.0
+
+    def weight_tolerance(self, loss_tolerance: float) -> float:
+        """How exact the weights must be for losses, and for scores too, to be within ``loss_tolerance``."""
+        lipschitz = self.loss_function.lipschitz
+        return loss_tolerance / (self.kappa * (max(lipschitz, 1.0) if math.isfinite(lipschitz) else 1e3))
+
+    def _fits(self, population: Population) -> Finite:
+        table = requirements.finite(self.name, population)
+        self.targets_of(table)
+        requirements.bounded_features(self.name, table, self.feature_bound)
+        return table
+
+    def _lipschitz_for_target(self) -> float:
+        """The loss's Lipschitz constant, which a target gamma cannot do without."""
+        if not math.isfinite(self.loss_function.lipschitz):
+            raise ArgumentError("loss", self.loss, "a Lipschitz loss such as ramp when gamma is the target")
+        return self.loss_function.lipschitz
+
+
+@dataclass(frozen=True, kw_only=True)
+class Penalised(Scored):
+    """Minimises ||w||^2 / 2 + C sum_i phi(<w, x_i>, y_i), with no intercept.
+
+    The strength is one of ``C``, ``lam`` = 1 / (n C), ``alpha`` = 1 / (2 C) or a target ``gamma``.
+    C stays fixed when a row is removed.
+    """
+
+    lam: float | None = None
+    C: float | None = None
+    alpha: float | None = None
+    gamma: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(SCALE, "lam", "C", "alpha")
+        self._check(TARGET_GAMMA, "gamma")
+        if not self._at_most_one_of(*STRENGTHS):
+            raise ValueError(
+                f"The learner {self.name} needs exactly one of {', '.join(STRENGTHS)}; got none."
+            )
+        if self.gamma is not None:
+            self._lipschitz_for_target()
+        object.__setattr__(self, "loss", self.loss_function.name)
+
+    @abstractmethod
+    def score_stability(self, C: float, n: int) -> float:
+        """The most that removing one of n rows moves a score. It grows with C."""
+
+    def cost(self, n: int) -> float:
+        """C on n rows. For a target gamma, the largest C that stays within it."""
+        if self.C is not None:
+            return self.C
+        if self.lam is not None:
+            return 1 / (n * self.lam)
+        if self.alpha is not None:
+            return 1 / (2 * self.alpha)
+        assert self.gamma is not None
+        lipschitz, target = self.loss_function.lipschitz, self.gamma
+        return bracket(lambda C: lipschitz * self.score_stability(C, n) <= target, 1e-200, 1e100)[0]
+
+    def pinned(self, n: int) -> Self:
+        """The same learner with its C on n rows, which it then keeps on any number of rows."""
+        return replace(self, C=self.cost(n), lam=None, alpha=None, gamma=None)
+
+    def resolve(self, population: Population, n: int) -> Self:
+        self._fits(population)
+        return self.pinned(n)
+
+    def proved_stability(self, n: int) -> Stability | None:
+        loss = self.loss_function
+        if not math.isfinite(loss.lipschitz):
+            return None
+        gamma = loss.lipschitz * self.score_stability(self.cost(n), n)
+        return Stability.remove_one(gamma, loss=loss.description)

@@ -1,0 +1,68 @@
+"""The loss, row by row, of a model that is not ours."""
+
+from typing import Any
+
+import numpy as np
+
+from stabgen.arguments import Floats
+from stabgen.learners.losses import Loss
+
+
+def take_rows(data: Any, rows: Any) -> Any:
+    """Rows by position, with a DataFrame left a DataFrame."""
+    return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
+
+
+def has_own_loss(model: Any) -> bool:
+    """Whether this is a user's M(S, z). Many scikit-learn estimators have a ``loss`` that is a name."""
+    return callable(getattr(model, "loss", None))
+
+
+def is_classifier(estimator: Any) -> bool:
+    from sklearn import base
+
+    return hasattr(estimator, "__sklearn_tags__") and bool(base.is_classifier(estimator))
+
+
+def default_loss_name(estimator: Any, classes: int) -> str:
+    """Ramp for a two-class score, the error rate for other classifiers, and squared for regressors."""
+    if not is_classifier(estimator):
+        return "squared"
+    return "ramp" if classes <= 2 and hasattr(estimator, "decision_function") else "zero_one"
+
+
+def checked_losses(values: Any, rows: int, owner: str) -> Floats:
+    """A user's losses, which must be one number in [0, 1] for each row."""
+    losses = np.asarray(values, dtype=np.float64)
+    if losses.shape != (rows,):
+        raise ValueError(f"{owner} must give one value for each of {rows:,} rows; got shape {losses.shape}.")
+    outside = np.flatnonzero(~((losses >= 0) & (losses <= 1)))
+    if len(outside):
+        raise ValueError(f"{owner} must give values in [0, 1]; got {losses[outside[0]]} in row {outside[0]}.")
+    return losses
+
+
+def estimator_losses(model: Any, X: Any, y: Any, loss: Loss) -> Floats:
+    """The named loss of a fitted scikit-learn estimator on each row."""
+    y = np.asarray(y)
+    if loss.name == "zero_one":
+        return np.asarray(np.ravel(model.predict(X)) != y, dtype=np.float64)
+    if loss.name in ("squared", "absolute"):
+        return loss(_finite(np.ravel(model.predict(X)), model), y)
+    classes = np.asarray(model.classes_)
+    if len(classes) > 2:
+        raise ValueError(f"The loss {loss.name} needs two classes; got {len(classes)}. Use zero_one.")
+    signs = np.where(y == classes[-1], 1.0, -1.0)
+    if hasattr(model, "predict_proba") and (loss.name == "brier" or not hasattr(model, "decision_function")):
+        last = _finite(model.predict_proba(X)[:, -1], model)
+        return (last - (signs > 0)) ** 2 if loss.name == "brier" else loss(2 * last - 1, signs)
+    if hasattr(model, "decision_function"):
+        return loss(_finite(np.ravel(model.decision_function(X)), model), signs)
+    return loss(np.where(model.predict(X) == classes[-1], 1.0, -1.0), signs)
+
+
+def _finite(values: Any, model: Any) -> Floats:
+    scores = np.asarray(values, dtype=np.float64)
+    if np.isnan(scores).any():
+        raise ValueError(f"{type(model).__name__} predicted NaN, which has no loss.")
+    return scores

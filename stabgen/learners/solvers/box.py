@@ -1,0 +1,118 @@
+"""Piecewise-linear row losses, phi_j(f) = max over low_j <= a <= high_j of a (target_j - f).
+
+The hinge has low = 0, and the absolute loss has low = -high. At the minimiser w = sum_j a_j x_j, and for any
+w and feasible duals a, ||w - w*|| <= sqrt(2 gap).
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import numpy as np
+
+from stabgen.arguments import Floats, Integers
+from stabgen.learners.solvers import newton
+from stabgen.learners.solvers.newton import SmoothProblem, per_dataset
+from stabgen.learners.solvers.rows import Rows
+
+MOST_ROUNDS = 40
+
+
+class BoxSolution(NamedTuple):
+    """Weights and duals for each dataset, and a proved bound on the weights' distance from the minimiser."""
+
+    weights: Floats
+    errors: Floats
+    duals: Floats
+
+
+@dataclass(frozen=True)
+class BoxProblem:
+    """``targets``, ``low`` and ``high`` broadcast to (datasets, rows)."""
+
+    rows: Rows
+    targets: Floats
+    low: Floats
+    high: Floats
+
+    def take(self, datasets: Integers) -> "BoxProblem":
+        arrays = (per_dataset(values, datasets) for values in (self.targets, self.low, self.high))
+        return BoxProblem(self.rows.take(datasets), *arrays)
+
+    def errors(self, weights: Floats, duals: Floats) -> Floats:
+        """sqrt(2 * duality gap)."""
+        mismatch = weights - self.rows.combine(duals)
+        gaps = slackness(self.targets - self.rows.scores(weights), duals, self.low, self.high)
+        errors = np.sqrt(np.vecdot(mismatch, mismatch) + 2 * gaps)
+        return np.where(np.isnan(errors), np.inf, errors)
+
+
+def slackness(residuals: Floats, duals: Floats, low: Floats, high: Floats) -> Floats:
+    """The duality gap at w = sum_j a_j x_j. Its terms are all >= 0, so nothing cancels."""
+    room = np.where(residuals > 0, high, low) - duals
+    return np.asarray(np.vecdot(room, residuals))
+
+
+@cache
+def has_compiler() -> bool:
+    """Whether the ``fast`` extra is installed."""
+    return find_spec("numba") is not None
+
+
+def solve_box(problem: BoxProblem, weights: Floats, duals: Floats, tolerance: float) -> BoxSolution:
+    """Solve from a guess of the weights (datasets, features) and of the duals (datasets, rows)."""
+    if not (has_compiler() and isinstance(problem.rows.features, np.ndarray)):
+        return by_multipliers(problem, weights, duals, tolerance)
+    from stabgen.learners.solvers.coordinate_descent import descend
+
+    weights, duals = descend(problem.rows.features, problem.targets, problem.low, problem.high, duals)
+    solution = BoxSolution(weights, problem.errors(weights, duals), duals)
+    rest = np.flatnonzero(solution.errors > tolerance)
+    if len(rest):
+        polished = by_multipliers(problem.take(rest), weights[rest], duals[rest], tolerance)
+        _keep_better(solution, rest, polished)
+    return solution
+
+
+def by_multipliers(problem: BoxProblem, weights: Floats, duals: Floats, tolerance: float) -> BoxSolution:
+    """The method of multipliers: Newton's method on a rounded kink that sharpens as the duals settle."""
+    best = BoxSolution(weights.copy(), problem.errors(weights, duals), duals.copy())
+    unsolved, errors, sharpness = np.arange(len(weights)), best.errors, 2.0
+    for _ in range(MOST_ROUNDS):
+        going = np.flatnonzero(errors > tolerance)
+        if not len(going):
+            break
+        problem, unsolved = problem.take(going), unsolved[going]
+        steepness = sharpness * (problem.high - problem.low)
+        data = (duals[going], steepness, problem.targets, problem.low, problem.high)
+        rounded = SmoothProblem(problem.rows, _force, _stiffness, data)
+        accuracy = np.maximum(0.01 * np.minimum(errors[going], 1) ** 2, tolerance / 10)
+        weights = newton.minimise(rounded, weights[going], accuracy).weights
+        duals = _force(problem.rows.scores(weights), *data)
+        errors = problem.errors(weights, duals)
+        _keep_better(best, unsolved, BoxSolution(weights, errors, duals))
+        sharpness = min(5 * sharpness, 1e6)
+    return best
+
+
+def _keep_better(best: BoxSolution, datasets: Integers, other: BoxSolution) -> None:
+    better = other.errors < best.errors[datasets]
+    for kept, candidate in zip(best, other, strict=True):
+        kept[datasets[better]] = candidate[better]
+
+
+def _force(
+    scores: Floats, duals: Floats, steepness: Floats, targets: Floats, low: Floats, high: Floats
+) -> Floats:
+    force = targets - scores
+    force *= steepness
+    force += duals
+    return np.minimum(np.maximum(force, low, out=force), high, out=force)
+
+
+def _stiffness(
+    scores: Floats, duals: Floats, steepness: Floats, targets: Floats, low: Floats, high: Floats
+) -> Floats:
+    force = _force(scores, duals, steepness, targets, low, high)
+    return steepness * ((force > low) & (force < high))

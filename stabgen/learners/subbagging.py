@@ -1,0 +1,196 @@
+"""Subbagging, which makes any base learner stable by letting each row into few bags."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stabgen.arguments import POSITIVE, SEED, ArgumentError, Floats, Integers, whole_numbers
+from stabgen.guarantees import Stability
+from stabgen.learners import requirements
+from stabgen.learners.base import SCALE, TARGET_GAMMA, Evaluator, Trainable, default_gamma
+from stabgen.learners.loading import describe, instantiate, seeded
+from stabgen.learners.losses import Loss, named_loss
+from stabgen.learners.refitting import REFIT_BATCH_SIZE, refitting_evaluator
+from stabgen.learners.scoring import is_classifier, take_rows
+from stabgen.samples import Finite, Population
+
+
+@dataclass(frozen=True)
+class _Constant:
+    """The model of a bag that holds one class, which many classifiers refuse."""
+
+    label: Any
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return np.full(X.shape[0], self.label)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A fitted model for each bag. A regressor's predictions are clipped to ±``bound``."""
+
+    members: tuple[Any, ...]
+    bound: float | None
+    solver_error: float = 0.0
+
+    def predictions(self, X: Any) -> Iterator[NDArray[Any]]:
+        for member in self.members:
+            predicted = np.ravel(member.predict(X))
+            yield predicted if self.bound is None else np.nan_to_num(predicted).clip(-self.bound, self.bound)
+
+    def scores(self, X: Any) -> Floats:
+        """A regressor's averaged prediction."""
+        return np.asarray(sum(self.predictions(X)) / len(self.members))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subbagging(Trainable):
+    """Averages ``bags`` copies of ``base``, each fitted to ``bag_size`` rows (a count, or a share below 1).
+
+    Bags are cut from shuffles drawn from ``seed``, so they overlap as little as they can. If no row is in
+    more than N of the Q bags and predictions span a length W, then beta = L W N / Q. A classifier's margin
+    is the share of right votes less the share of wrong ones, so its default loss is the error rate of a vote
+    drawn at random, for any number of classes.
+    """
+
+    name: ClassVar[str] = "subbagging"
+    runs_in_threads: ClassVar[bool] = False
+
+    base: Any = None
+    params: Mapping[str, Any] | None = None
+    bags: int | None = None
+    bag_size: float | None = None
+    gamma: float | None = None
+    loss: str | None = None
+    margin: float = 1.0
+    target_bound: float = 1.0
+    seed: int = 0
+    folder: Path | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check(SCALE, "margin", "target_bound")
+        self._check(whole_numbers(1, 10**6), "bags")
+        self._check(POSITIVE, "bag_size")
+        self._check(TARGET_GAMMA, "gamma")
+        self._check(SEED, "seed")
+        self._at_most_one_of("gamma", "bags")
+        self._at_most_one_of("gamma", "bag_size")
+        if self.bag_size is not None and self.bag_size > 1 and self.bag_size % 1:
+            raise ArgumentError("bag_size", self.bag_size, "a whole number of rows, or a share below 1")
+        if self.base is not None:
+            object.__setattr__(self, "base", instantiate("base", self.base, self.params, self.folder))
+            object.__setattr__(self, "params", None)
+            object.__setattr__(self, "loss", self.loss_function.name)
+
+    @property
+    def classifies(self) -> bool:
+        return is_classifier(self.base)
+
+    @property
+    def loss_function(self) -> Loss:
+        name = self.loss or ("symmetric_ramp" if self.classifies else "squared")
+        return named_loss(
+            name, classifies=self.classifies, margin=self.margin, target_bound=self.target_bound
+        )
+
+    @property
+    def loss_description(self) -> str:
+        if self.loss_function.name == "symmetric_ramp" and self.margin == 1:
+            return "error rate of the randomised vote"
+        return self.loss_function.description
+
+    def layout(self, n: int) -> tuple[int, int]:
+        """The number of bags on n rows, and their size."""
+        if self.bag_size is not None:
+            size = max(1, int(self.bag_size * n if self.bag_size < 1 else self.bag_size))
+            if size > n:
+                raise ArgumentError("bag_size", size, f"at most the number of rows, n_samples={n}")
+            return self.bags or n // size, size
+        if self.bags is not None:
+            return self.bags, max(1, n // self.bags)
+        if not math.isfinite(self._swing):
+            raise ArgumentError("loss", self.loss, "a Lipschitz loss, unless bags or bag_size is set")
+        bags = math.ceil(self._swing / (2 * (self.gamma or default_gamma(n))))
+        if bags > n and self.gamma is not None:
+            allowed = f"at least {self._swing / (2 * n):.6g} on {n:,} rows, where each bag has one row"
+            raise ArgumentError("gamma", self.gamma, allowed)
+        return min(bags, n), max(1, n // bags)
+
+    def pinned(self, n: int) -> Self:
+        """The same learner with its bags on n rows."""
+        bags, size = self.layout(n)
+        return replace(self, bags=bags, bag_size=size, gamma=None)
+
+    def bag_rows(self, n: int) -> Iterator[Integers]:
+        bags, size = self.layout(n)
+        rng, per_shuffle = np.random.default_rng(self.seed), n // size
+        for done in range(0, bags, per_shuffle):
+            yield from rng.permutation(n)[: min(per_shuffle, bags - done) * size].reshape(-1, size)
+
+    def proved_stability(self, n: int) -> Stability | None:
+        if not math.isfinite(self._swing):
+            return None
+        bags, size = self.layout(n)
+        shuffles = -(-bags // (n // size))
+        return Stability.replace_one(self._swing * shuffles / bags, loss=self.loss_description)
+
+    @property
+    def _swing(self) -> float:
+        """L W: the most that the loss moves if every bag's prediction changes."""
+        return self.loss_function.lipschitz * 2 * (1.0 if self.classifies else self.target_bound)
+
+    def fit(self, X: Any, y: Any) -> Ensemble:
+        members = []
+        seeds = np.random.default_rng([self.seed, 1])
+        for rows in self.bag_rows(len(y)):
+            member = seeded(self.base, int(seeds.integers(2**31)))
+            if self.classifies and (y[rows] == y[rows[0]]).all():
+                member = _Constant(y[rows[0]])
+            else:
+                member.fit(take_rows(X, rows), y[rows])
+            members.append(member)
+        return Ensemble(tuple(members), None if self.classifies else self.target_bound)
+
+    def losses(self, model: Ensemble, X: Any, y: Any) -> Floats:
+        scores = sum(self._member_scores(model, X, y)) / len(model.members)
+        return self._loss_of(np.asarray(scores), y)
+
+    def out_of_bag_loss(self, model: Ensemble, X: Any, y: Any) -> float:
+        """The mean, over bags, of each member's own loss on the training rows outside its bag."""
+        members = zip(self._member_scores(model, X, y), self.bag_rows(len(y)), strict=True)
+        return float(np.mean([np.delete(self._loss_of(scores, y), bag).mean() for scores, bag in members]))
+
+    def _member_scores(self, model: Ensemble, X: Any, y: Any) -> Iterator[Floats]:
+        for predicted in model.predictions(X):
+            yield np.where(predicted == y, 1.0, -1.0) if self.classifies else predicted
+
+    def _loss_of(self, scores: Floats, y: Any) -> Floats:
+        return self.loss_function(scores, np.ones(1) if self.classifies else y)
+
+    def identity(self) -> dict[str, Any]:
+        return {**super().identity(), "base": describe(self.base)}
+
+    def resolve(self, population: Population, n: int) -> Self:
+        table = requirements.finite(self.name, population)
+        requirements.listable(self.name, table, n)
+        tree = f"sklearn.tree.DecisionTree{'Regressor' if table.labels is None else 'Classifier'}"
+        learner = replace(self, base=tree) if self.base is None else self
+        learner._targets_of(table)
+        return learner.pinned(n)
+
+    def _targets_of(self, population: Finite) -> Any:
+        if self.classifies:
+            return requirements.labels(self.name, population)
+        return requirements.targets(self.name, population, -self.target_bound, self.target_bound)
+
+    def batch_size(self, population: Finite, n: int) -> int:
+        return REFIT_BATCH_SIZE
+
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        return refitting_evaluator(population, self._targets_of(population), self.fit, self.losses)

@@ -1,0 +1,71 @@
+"""The linear support vector machine."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from stabgen.arguments import Floats, Integers
+from stabgen.learners.linear import Batch, PenalisedLinear, Solver, Table, counts_without
+from stabgen.learners.solvers.box import BoxProblem, BoxSolution, solve_box
+from stabgen.learners.solvers.newton import Solution, norms
+from stabgen.learners.solvers.rows import Rows, SharedRows
+
+# The error is the root of a duality gap, so rounding alone leaves about this much.
+ATTAINABLE_ERROR = 2e-7
+_ZERO, _ONE = np.zeros((1, 1)), np.ones((1, 1))
+
+
+def solve_hinge(rows: Rows, costs: Floats, tolerance: float) -> BoxSolution:
+    """One hinge problem from a cold start. ``rows`` are multiplied by their signs."""
+    problem = BoxProblem(rows, _ONE, _ZERO, costs[None])
+    weights, duals = np.zeros((1, rows.dimension)), np.zeros((1, len(costs)))
+    return solve_box(problem, weights, duals, max(tolerance, ATTAINABLE_ERROR))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SVM(PenalisedLinear):
+    """phi = max(0, 1 - y f): ``LinearSVC(C, loss="hinge", fit_intercept=False)``. gamma = L C kappa^2."""
+
+    name: ClassVar[str] = "svm"
+    classifies: ClassVar[bool] = True
+
+    def score_stability(self, C: float, n: int) -> float:
+        return C * self.kappa**2
+
+    def solver(self, table: Table, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
+        centre, shares = np.zeros((1, table.rows.dimension)), np.zeros(len(table))
+        if typical is not None:
+            centre, _, duals = solve_hinge(table.rows, C * typical, tolerance)
+            np.divide(duals[0], C * typical, out=shares, where=typical > 0)
+
+        def solve(batch: Batch) -> Solution:
+            costs = C * batch.counts
+            problem = BoxProblem(batch.rows, _ONE, _ZERO, costs)
+            start = centre.repeat(batch.datasets, axis=0), costs * batch.spread(shares)
+            return Solution(*solve_box(problem, *start, max(tolerance, ATTAINABLE_ERROR))[:2])
+
+        return solve
+
+    def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
+        """Refit on the rows near the margin alone, since the others provably keep their duals."""
+        C, rows = self.cost(len(y)), Table(self, X, y).rows
+        (full,), (error,), (duals,) = solve_hinge(rows, np.full(len(y), C), 0.0)
+        margins, lengths = rows.features @ full, norms(rows.features)
+        # Removing a row moves the exact weights by at most C times its norm.
+        near = np.abs(1 - margins) <= (C * lengths.max() + 2 * error) * lengths
+        near[np.abs(1 - margins).argmin()] = True
+        far_duals = np.where(~near & (margins < 1), C, 0.0)
+        near_rows, near_duals, places = SharedRows(rows.features[near]), duals[near], np.cumsum(near) - 1
+        pull = far_duals @ rows.features
+        # A removed row that is far from the margin points at a spare last column.
+        size = len(near_duals)
+        spots, parts, done = np.where(near[removed], places[removed], size), [], 0
+        for counts in counts_without(spots, size + 1):
+            block = removed[done : done + len(counts)]
+            done += len(counts)
+            offsets = pull - far_duals[block, None] * rows.features[block]
+            problem = BoxProblem(near_rows, 1 - near_rows.scores(offsets), _ZERO, C * counts[:, :size])
+            solved = solve_box(problem, full - offsets, near_duals * counts[:, :size], ATTAINABLE_ERROR)
+            parts.append((solved.weights + offsets, solved.errors))
+        return Solution(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))

@@ -1,0 +1,114 @@
+"""What populations hand to learners: batches of datasets, and the two kinds of population."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stabgen.arguments import Floats, Integers
+
+
+def tally(indices: Integers, size: int) -> Integers:
+    """How often each of ``size`` rows occurs in each line of ``indices``."""
+    offsets = np.arange(len(indices))[:, None] * size
+    return np.bincount((indices + offsets).ravel(), minlength=len(indices) * size).reshape(-1, size)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Datasets of ``n`` draws each from a population of ``size`` rows.
+
+    Small datasets come as ``indices`` (datasets, n), large ones as ``tallies`` (datasets, size).
+    """
+
+    n: int
+    size: int
+    indices: Integers | None = None
+    tallies: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.counts if self.indices is None else self.indices)
+
+    def __getitem__(self, datasets: slice) -> "Samples":
+        if self.indices is None:
+            return replace(self, tallies=self.counts[datasets])
+        return replace(self, indices=self.indices[datasets])
+
+    @cached_property
+    def counts(self) -> Floats:
+        """How often each row of the population occurs in each dataset."""
+        if self.indices is not None:
+            return tally(self.indices, self.size).astype(np.float64)
+        assert self.tallies is not None
+        return self.tallies
+
+    def rows(self, rng: np.random.Generator) -> Integers:
+        """The datasets as sequences of rows. Tallies are shuffled, so that the sequence is i.i.d."""
+        if self.indices is not None:
+            return self.indices
+        population = np.arange(self.size)
+        ordered = np.stack([np.repeat(population, counts) for counts in self.counts.astype(np.int64)])
+        return rng.permuted(ordered, axis=1, out=ordered)
+
+    def mean(self, values: Floats) -> Floats:
+        """Each dataset's mean of ``values``, given per population row: (size,) or (datasets, size)."""
+        if self.indices is None:
+            return np.asarray(np.vecdot(self.counts, values) / self.n)
+        offsets = np.arange(len(self))[:, None] * self.size if values.ndim == 2 else 0
+        return np.asarray(values.take(self.indices + offsets).sum(axis=1) / self.n)
+
+
+@runtime_checkable
+class Population(Protocol):
+    """A distribution that datasets are drawn from."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def data_hash(self) -> str:
+        """Equal for two populations only if they are the same distribution."""
+
+    def block_size(self, n: int) -> int:
+        """How many datasets to draw at once, a power of two. Refuses an n that cannot be drawn."""
+
+    def draw(self, rng: np.random.Generator, datasets: int, n: int) -> Any:
+        """A batch of datasets that can be sliced."""
+
+
+@runtime_checkable
+class Finite(Population, Protocol):
+    """Rows with probabilities, so that a true risk is a finite sum. It draws ``Samples``."""
+
+    features: Floats
+    probabilities: Floats
+    targets: Floats | None
+    """What a regressor learns; None where the rows carry no number."""
+    labels: NDArray[Any] | None
+    """What a classifier learns; None where the rows carry no class."""
+
+
+@runtime_checkable
+class UnitInterval(Population, Protocol):
+    """A law on [0, 1] with closed-form moments. It draws an array of values (datasets, n)."""
+
+    def mean_squared_distance(self, points: Floats) -> Floats: ...
+
+    def mean_absolute_distance(self, points: Floats) -> Floats: ...
+
+
+def power_of_two_below(value: float) -> int:
+    """The largest power of two that is at most ``value``, and at least 1."""
+    return 1 << max(int(value).bit_length() - 1, 0)
+
+
+def project(features: Floats, radius: float) -> Floats:
+    """Shrink each row that is longer than ``radius`` onto that sphere."""
+    # Dividing by the largest entry first keeps the norm of huge rows finite.
+    peak = np.maximum(np.abs(features).max(axis=-1, keepdims=True, initial=0), radius)
+    scaled = features / peak
+    length = np.linalg.norm(scaled, axis=-1, keepdims=True)
+    too_long = length > radius / peak
+    return np.where(too_long, scaled * (radius / np.where(too_long, length, 1)), features)

@@ -1,0 +1,82 @@
+"""The paper's experiment on one setting."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stabgen.learners.base import Risks
+from stabgen.samples import Population
+from stabgen.simulation.cell import Cell
+from stabgen.simulation.plan import plan_cell
+from stabgen.simulation.workers import Workers
+
+
+def simulate(
+    population: Population | Mapping[str, Any] | str,
+    learner: Any,
+    *,
+    n: int,
+    trials: int = 1000,
+    m: int | str = "auto",
+    epsilon: float | str = "auto",
+    delta: float = 0.05,
+    seed: int = 0,
+    selector: str = "exponential",
+    n_jobs: int = 1,
+    backend: str = "auto",
+) -> Cell:
+    """Fit a learner to m datasets in each trial, pick one privately, and judge every claim.
+
+    Parameters
+    ----------
+    population : FinitePopulation, mapping or str
+        An object, or what a config would hold, such as ``{"name": "bernoulli", "p": 0.3}``.
+    learner : mapping, str or estimator
+        What a config would hold, such as ``{"name": "ridge", "lam": 0.1}``, or a stabgen estimator.
+    n, trials : int
+        The size of each dataset, and the number of trials, at least 30.
+    m : int or "auto"
+        The datasets in each trial; "auto" is ceil(ln 2 / delta).
+    epsilon : float or "auto"
+        The privacy of the pick; "auto" is sqrt((4 gamma + 1/n) ln(m + 1)), and infinity the plain argmax.
+    delta : float
+        The failure probability of the tail bounds.
+    seed : int
+        Learners that share a seed, a population and n meet the same datasets.
+    selector : str
+        "exponential" (the paper's) or "permute_and_flip", or either with the suffix "_monotone".
+    n_jobs, backend : int, str
+        joblib workers (-1 for every core), and "auto", "threads" or "processes". Neither changes a result.
+
+    Returns
+    -------
+    Cell
+
+    Examples
+    --------
+    >>> cell = simulate("bernoulli", {"name": "memoriser", "gamma": 0.1}, n=1000, epsilon=0.01)
+    >>> cell.checks.query("verdict == 'violated'").claim.tolist()
+    ['selected_risk_as_printed', 'selected_gap_as_printed']
+    """
+    workers = Workers(n_jobs, backend)
+    plan = plan_cell(
+        population,
+        learner,
+        n=n,
+        trials=trials,
+        m=m,
+        epsilon=epsilon,
+        delta=delta,
+        seed=seed,
+        selector=selector,
+    )
+    empirical, true, error = np.empty(plan.datasets), np.empty(plan.datasets), 0.0
+    for batches, risks in workers.fit(plan, range(plan.batches)):
+        datasets = plan.datasets_of(batches)
+        empirical[datasets], true[datasets], error = (
+            risks.empirical,
+            risks.true,
+            max(error, risks.solver_error),
+        )
+    return Cell.from_risks(plan, Risks(empirical, true, error))

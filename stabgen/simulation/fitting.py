@@ -1,0 +1,67 @@
+"""Drawing and fitting a range of a cell's batches: the work that one task does."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from stabgen.learners.base import Evaluator, Risks
+from stabgen.simulation.plan import Plan
+
+DATA_STREAM, ORDER_STREAM, SELECTION_STREAM = range(3)
+
+
+class _SingleThreadedBlas:
+    """Holds BLAS at one thread while any task runs, since its sums depend on the number of threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._controller: ThreadpoolController | None = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if self._controller is None:
+                import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded first)
+
+                self._controller = ThreadpoolController()
+            if not self._users:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+single_threaded_blas = _SingleThreadedBlas()
+
+
+class Fitter:
+    """Fits batches of one plan. It is safe across threads, and a batch's bits never depend on the task."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        with single_threaded_blas():
+            self._evaluate: Evaluator = plan.learner.evaluator(plan.population, plan.n)
+
+    def __call__(self, batches: range) -> Risks:
+        with single_threaded_blas():
+            empirical, true, errors = zip(*self._each(batches), strict=True)
+        return Risks(np.concatenate(empirical), np.concatenate(true), max(errors))
+
+    def _each(self, batches: range) -> Iterator[Risks]:
+        plan, drawn = self.plan, None
+        for batch in batches:
+            datasets = plan.datasets_of(range(batch, batch + 1))
+            block, start = divmod(datasets.start, plan.block_size)
+            if drawn is None or start == 0:
+                drawn = plan.population.draw(plan.rng(DATA_STREAM, block), plan.block_size, plan.n)
+            samples = drawn[start : start + datasets.stop - datasets.start]
+            yield self._evaluate(samples, plan.rng(ORDER_STREAM, batch))
