@@ -14,7 +14,7 @@ from stabgen.learners.warm_start import smooth_solver
 
 def huber_force(scores: Floats, costs: Floats, targets: Floats, threshold: float) -> Floats:
     """-phi' of cost * huber(target - score)."""
-    return costs * (targets - scores).clip(-threshold, threshold)
+    return costs * np.clip(targets - scores, -threshold, threshold)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -74,7 +74,7 @@ class Imported(Learner):
 
     def resolve(self, population: Population, n: int) -> Learner:
         if is_ours(self.class_):
-            ours = self.class_.learner_at(n)
+            ours = seeded(self.class_, 0, keep_given=True).learner_at(n)
             chosen = {
                 name: value for name in ("margin", "target_bound") if (value := getattr(self, name)) != 1
             }

@@ -40,4 +40,4 @@ def _square_root(kernel: Floats) -> Floats:
     from scipy.linalg.lapack import dpstrf
 
     factor, pivots, rank, _ = dpstrf(kernel, lower=True, tol=1e-15)
-    return np.tril(factor[:, :rank])[np.argsort(pivots)]
+    return np.asarray(np.tril(factor[:, :rank])[np.argsort(pivots)])

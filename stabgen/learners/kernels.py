@@ -55,7 +55,7 @@ def fourier_features(X: Floats, frequencies: Floats) -> Floats:
     """Cosines paired with sines, so that every row has norm exactly 1."""
     with np.errstate(over="ignore", invalid="ignore"):
         phases = np.nan_to_num(X @ frequencies)
-    return np.hstack([np.cos(phases), np.sin(phases)]) / float(np.sqrt(frequencies.shape[1]))
+    return np.asarray(np.hstack([np.cos(phases), np.sin(phases)]) / np.sqrt(frequencies.shape[1]))
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Ridge(PenalisedLinear):
                 pull = batch.rows.combine(costs * batch.rows.scores(weights))
                 return Solution(weights, norms(weights + pull - moments))
             hessians = batch.rows.hessian(costs)
-            weights = np.linalg.solve(hessians, moments[..., None])
+            weights = np.asarray(np.linalg.solve(hessians, moments[..., None]), dtype=np.float64)
             return Solution(weights[..., 0], norms((hessians @ weights)[..., 0] - moments))
 
         return solve

@@ -161,10 +161,14 @@ class Subbagging(Trainable):
         scores = sum(self._member_scores(model, X, y)) / len(model.members)
         return self._loss_of(np.asarray(scores), y)
 
-    def out_of_bag_loss(self, model: Ensemble, X: Any, y: Any) -> float:
-        """The mean, over bags, of each member's own loss on the training rows outside its bag."""
-        members = zip(self._member_scores(model, X, y), self.bag_rows(len(y)), strict=True)
-        return float(np.mean([np.delete(self._loss_of(scores, y), bag).mean() for scores, bag in members]))
+    def training_risks(self, model: Ensemble, X: Any, y: Any) -> tuple[float, float]:
+        """On the training rows: the ensemble's loss, and the mean of each member's own outside its bag."""
+        total, out_of_bag = np.zeros(len(y)), []
+        for scores, bag in zip(self._member_scores(model, X, y), self.bag_rows(len(y)), strict=True):
+            total += scores
+            unseen = np.delete(self._loss_of(scores, y), bag)
+            out_of_bag.append(unseen.mean() if len(unseen) else 1.0)
+        return float(self._loss_of(total / len(out_of_bag), y).mean()), float(np.mean(out_of_bag))
 
     def _member_scores(self, model: Ensemble, X: Any, y: Any) -> Iterator[Floats]:
         for predicted in model.predictions(X):

@@ -35,7 +35,7 @@ def descend(
     weights = np.zeros((len(duals), features.shape[-1]))
     # One array type for every caller, so that numba compiles once.
     arrays = (features.reshape(-1, *features.shape[-2:]), targets, low, high)
-    stack, targets, low, high = (np.require(array, np.float64, "CW") for array in arrays)
+    stack, targets, low, high = (np.require(array, np.float64, ["C", "W"]) for array in arrays)
     _descend_all(stack, targets, low, high, duals, weights)
     return weights, duals
 

@@ -1,4 +1,4 @@
-"""Newton's method for smooth row losses. The objective is 1-strongly convex, so ||w - w*|| <= ||gradient||."""
+"""Newton's method for smooth row losses. Strong convexity gives ||w - w*|| <= ||gradient||."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,0 +1,137 @@
+"""What all stable estimators share: a learner underneath, its stability and its certificate."""
+
+import warnings
+from abc import ABC, abstractmethod
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from stabgen.arguments import COUNT, ArgumentError, Floats
+from stabgen.estimators.certificates import stability_certificate
+from stabgen.guarantees import Certificate, Stability
+
+_MUCH_OF_THE_DATA = 0.1
+_ROUNDING = 1e-6
+
+
+class OutOfBoundsWarning(UserWarning):
+    """More than a tenth of the rows or targets were projected into an estimator's bounds."""
+
+
+def warn_if_many_exceed(sizes: Floats, bound: float, setting: str, what: str) -> None:
+    if np.mean(sizes > bound * (1 + _ROUNDING)) > _MUCH_OF_THE_DATA:
+        warnings.warn(
+            f"More than {_MUCH_OF_THE_DATA:.0%} of the {what} exceed {setting}={bound:g} and were projected "
+            f"onto it. The certificate still holds, but the model may fit badly. Scale them by ranges that "
+            f"were known beforehand, or raise {setting}.",
+            OutOfBoundsWarning,
+            stacklevel=4,
+        )
+
+
+def clipped_targets(y: Any, bound: float) -> Floats:
+    targets = np.asarray(y, dtype=np.float64)
+    warn_if_many_exceed(np.abs(targets), bound, "target_bound", "targets")
+    return targets.clip(-bound, bound)
+
+
+def observed_classes(y: NDArray[Any]) -> NDArray[Any]:
+    check_classification_targets(y)
+    classes = np.unique(y)
+    if len(classes) < 2:
+        raise ValueError(f"y must hold at least two classes; got one class, {classes.tolist()[0]!r}.")
+    return classes
+
+
+def seed_from(random_state: Any) -> int:
+    """An integer is its own seed, so that a config with that ``seed`` is the same learner."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+class StableEstimator(BaseEstimator, ABC):
+    """A scikit-learn face on a learner."""
+
+    @abstractmethod
+    def _learner(self, n: int) -> Any:
+        """The learner that this estimator's parameters describe."""
+
+    @abstractmethod
+    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
+        """Validated rows and targets, within the learner's bounds."""
+
+    @abstractmethod
+    def _own_assumptions(self) -> list[str]: ...
+
+    def learner_at(self, n: int) -> Any:
+        """The learner underneath, with the C, step or bags that it has on ``n`` rows."""
+        n = COUNT.integer("n", n)
+        learner = self._learner(n)
+        if learner.loss == "zero_one":
+            allowed = "a Lipschitz loss, since the error rate itself is not stable"
+            raise ArgumentError("loss", learner.loss, allowed, "ramp is an upper bound on it.")
+        return learner.pinned(n)
+
+    def stability_at(self, n: int) -> Stability:
+        """The proved constants on ``n`` rows. They need no data."""
+        stability: Stability = self.learner_at(n).stability(n)
+        return stability
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train on (X, y), and record what the certificate needs."""
+        X, y = self._training_data(X, y, reset=True)
+        learner = self.learner_at(len(y))
+        self.model_, self.learner_, self.n_samples_ = learner.fit(X, y), learner, len(y)
+        self.stability_ = learner.stability(len(y))
+        self._measure(X, y)
+        return self
+
+    def _measure(self, X: Any, y: Any) -> None:
+        self.empirical_risk_ = float(self.learner_.losses(self.model_, X, y).mean())
+
+    def row_losses(self, X: Any, y: Any) -> Floats:
+        """The loss that ``stability_`` is about, on each row."""
+        check_is_fitted(self, "model_")
+        losses: Floats = self.learner_.losses(self.model_, *self._training_data(X, y, reset=False))
+        return losses
+
+    def certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:
+        """A proved upper bound on the expected loss on a new row.
+
+        Parameters
+        ----------
+        delta : float
+            The probability, over the training rows, that the bound may fail.
+        settings_tried : int
+            How many settings, fixed in advance, this one was chosen from. They share ``delta``.
+        """
+        check_is_fitted(self, "model_")
+        return stability_certificate(
+            empirical_risk=self.empirical_risk_,
+            n=self.n_samples_,
+            stability=self.stability_,
+            delta=delta,
+            solver_error=self.model_.solver_error,
+            settings_tried=settings_tried,
+            assumptions=self._assumptions(settings_tried),
+        )
+
+    def _assumptions(self, settings_tried: int) -> list[str]:
+        settings = COUNT.integer("settings_tried", settings_tried)
+        return [
+            "The training rows and the new row are independent draws from one distribution.",
+            "The settings were fixed before these rows were seen."
+            if settings == 1
+            else f"The settings are one of {settings:,} that were fixed before these rows were seen.",
+            "Steps fitted earlier in a pipeline on the same rows, such as a scaler, are not covered.",
+            *self._own_assumptions(),
+        ]

@@ -1,0 +1,150 @@
+"""The classifier and the regressor that linear and kernel estimators are built on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from stabgen.arguments import ArgumentError, Floats, one_of
+from stabgen.estimators.base import (
+    StableEstimator,
+    clipped_targets,
+    observed_classes,
+    seed_from,
+    warn_if_many_exceed,
+)
+from stabgen.learners.base import default_gamma
+from stabgen.learners.kernels import Kernelised
+from stabgen.learners.linear import LinearModel
+from stabgen.learners.losses import miss_probability
+from stabgen.learners.scored import Penalised
+from stabgen.samples import project
+
+
+def strength(n: int, gamma: Any, **penalty: Any) -> dict[str, Any]:
+    """The settings of a penalty, with the default gamma where the user gave none."""
+    if isinstance(gamma, str):
+        raise ArgumentError("gamma", gamma, "a target stability", "A kernel's width is called bandwidth.")
+    if gamma is None and all(value is None for value in penalty.values()):
+        gamma = default_gamma(n)
+    return {"gamma": gamma, **penalty}
+
+
+def linear_or_kernel(
+    estimator: Any, linear: type[Penalised], kernelised: type[Kernelised], settings: Mapping[str, Any]
+) -> Penalised:
+    """The learner for an estimator's ``kernel``."""
+    if one_of("kernel", estimator.kernel, ("linear", "rbf")) == "linear":
+        if estimator.random_features is not None:
+            raise ArgumentError("random_features", estimator.random_features, 'None unless kernel="rbf"')
+        return linear(feature_bound=estimator.feature_bound, **settings)
+    return kernelised(
+        bandwidth=estimator.bandwidth,
+        random_features=estimator.random_features,
+        max_kernel_rows=estimator.max_kernel_rows,
+        seed=0 if estimator.random_features is None else seed_from(estimator.random_state),
+        **settings,
+    )
+
+
+class ScoredEstimator(StableEstimator):
+    """A model with a real-valued score and no intercept."""
+
+    @property
+    def coef_(self) -> Floats:
+        """A linear model's weights, in scikit-learn's shape."""
+        if not isinstance(self.model_, LinearModel):
+            raise AttributeError("coef_ exists only for a linear model.")
+        return self.model_.weights[None] if self.learner_.classifies else self.model_.weights
+
+    def _bounding_learner(self, n: int, *, reset: bool) -> Any:
+        """A fitted model keeps its bounds, whatever ``set_params`` has done since."""
+        return self._learner(n) if reset else self.learner_
+
+    @staticmethod
+    def _within_bounds(X: Floats, learner: Any) -> Floats:
+        if isinstance(learner, Kernelised):
+            return X
+        with np.errstate(over="ignore"):
+            warn_if_many_exceed(np.linalg.norm(X, axis=1), learner.feature_bound, "feature_bound", "rows")
+        return project(X, learner.feature_bound)
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self, "model_")
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        scores: Floats = self.model_.scores(self._within_bounds(X, self.learner_))
+        return scores
+
+    def _own_assumptions(self) -> list[str]:
+        learner = self.learner_
+        if isinstance(learner, Kernelised):
+            rows = f"The bandwidth, {learner.bandwidth:g}, was not read off these rows."
+        else:
+            rows = f"Rows are projected to norm {learner.feature_bound:g}, a bound not read off these rows."
+        if learner.classifies:
+            return [rows, "The two class labels were known beforehand."]
+        return [rows, f"The loss is measured against the target clipped to ±{learner.target_bound:g}."]
+
+
+class ScoredClassifier(ClassifierMixin, ScoredEstimator):
+    """Two classes, of which the larger label is the positive one."""
+
+    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
+        X, y = validate_data(self, X, y, dtype=np.float64, reset=reset)
+        if reset:
+            classes = observed_classes(y)
+            if len(classes) > 2:
+                raise ValueError(
+                    f"Only binary classification is supported. y has {len(classes):,} classes: "
+                    "use SubbaggingClassifier, or one class against the rest."
+                )
+            self.classes_ = classes
+        elif not (known := np.isin(y, self.classes_)).all():
+            raise ArgumentError("y", y[~known][0], f"one of the classes {self.classes_.tolist()}")
+        learner = self._bounding_learner(len(y), reset=reset)
+        return self._within_bounds(X, learner), np.where(y == self.classes_[1], 1.0, -1.0)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The score of each row; positive means ``classes_[1]``."""
+        return self._scores(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row."""
+        positive = self._scores(X) > 0
+        return np.asarray(self.classes_[positive.astype(int)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class LogisticClassifier(ScoredClassifier):
+    """A classifier whose score is a log-odds."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each class, in the order of ``classes_``."""
+        scores = self._scores(X)
+        return miss_probability(np.column_stack([scores, -scores]))
+
+
+class ScoredRegressor(RegressorMixin, ScoredEstimator):
+    """Targets and predictions are both clipped to ±``target_bound``."""
+
+    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, reset=reset)
+        learner = self._bounding_learner(len(y), reset=reset)
+        return self._within_bounds(X, learner), clipped_targets(y, learner.target_bound)
+
+    def predict(self, X: Any) -> Floats:
+        """The clipped score of each row, which is the predictor that the certificate covers."""
+        return np.asarray(self._scores(X).clip(-self.learner_.target_bound, self.learner_.target_bound))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # By default the penalty is set for a useful certificate, and targets are clipped.
+        tags.regressor_tags.poor_score = True
+        return tags

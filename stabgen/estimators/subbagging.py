@@ -1,0 +1,253 @@
+"""Estimators that make any base estimator stable by subbagging."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from stabgen.arguments import ArgumentError, Floats, Integers, one_of
+from stabgen.estimators.base import StableEstimator, clipped_targets, observed_classes, seed_from
+from stabgen.estimators.certificates import out_of_bag_certificate
+from stabgen.guarantees import Certificate
+from stabgen.learners.scoring import take_rows
+from stabgen.learners.subbagging import Subbagging
+
+
+class _SubbaggingEstimator(StableEstimator):
+    def _subbagging(self, default: Any, **settings: Any) -> Subbagging:
+        learner = Subbagging(
+            base=default if self.estimator is None else self.estimator,
+            bags=self.bags,
+            bag_size=self.bag_size,
+            gamma=self.gamma,
+            seed=seed_from(self.random_state),
+            **settings,
+        )
+        if learner.classifies != is_classifier(self):
+            kind = "classifier" if is_classifier(self) else "regressor"
+            raise ArgumentError("estimator", self.estimator, f"a {kind}")
+        return learner
+
+    def _base_checks_rows(self) -> bool:
+        """Text and missing values are for the base estimator to judge, where it may handle them."""
+        if isinstance(self.estimator, Pipeline):
+            return True
+        return hasattr(self.estimator, "__sklearn_tags__") and get_tags(self.estimator).input_tags.allow_nan
+
+    def _rows(self, X: Any, *, reset: bool) -> Any:
+        """A DataFrame goes on unchanged."""
+        lenient = {"dtype": None, "ensure_all_finite": False} if self._base_checks_rows() else {}
+        checked = validate_data(self, X, reset=reset, **lenient)
+        return X if hasattr(X, "iloc") and self.estimator is not None else checked
+
+    def _rows_and_targets(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, NDArray[Any]]:
+        # y comes first, since validating it alone forgets the feature names.
+        y = validate_data(self, y=y, y_numeric=not is_classifier(self)) if reset else np.ravel(y)
+        X = self._rows(X, reset=reset)
+        check_consistent_length(X, y)
+        return X, y
+
+    def _measure(self, X: Any, y: Any) -> None:
+        self.empirical_risk_, self.out_of_bag_risk_ = self.learner_.training_risks(self.model_, X, y)
+
+    def out_of_bag_certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:
+        """A certificate from each member's loss outside its own bag, usually far below ``certificate``.
+
+        It needs no stability, so bags may be large. To report the better of the two, give each delta / 2.
+        """
+        check_is_fitted(self, "model_")
+        return out_of_bag_certificate(
+            out_of_bag_loss=self.out_of_bag_risk_,
+            n=self.n_samples_,
+            bag_size=self.learner_.layout(self.n_samples_)[1],
+            loss=self.stability_.loss,
+            delta=delta,
+            settings_tried=settings_tried,
+            assumptions=self._assumptions(settings_tried),
+        )
+
+    def _own_assumptions(self) -> list[str]:
+        return ["The seed was not chosen by its result. Anything may be fitted or tuned inside a bag."]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._base_checks_rows()
+        return tags
+
+
+class SubbaggingClassifier(ClassifierMixin, _SubbaggingEstimator):
+    """A vote of copies of ``estimator``, each fitted to its own bag of rows. Any number of classes.
+
+    If no row is in more than N of the Q bags, the error rate of the randomised vote has beta = N / Q.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, optional
+        By default a decision tree.
+    bags, bag_size : int and int or float, optional
+        The number of bags and their size, in rows or as a share below 1. With one, the bags are disjoint.
+    gamma : float, optional
+        Instead of those, a target for beta / 2. The default is 0.5 / sqrt(n).
+    vote : {"majority", "randomised"}
+        "randomised" lets one member, drawn from ``random_state``, answer each row. The majority errs at
+        most twice as often, so its certificates are twice as large.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    stability_ : Stability
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2]] * 300, ["a", "b", "c"] * 300
+    >>> model = SubbaggingClassifier(bags=4, bag_size=0.25, vote="randomised").fit(X, y)
+    >>> round(model.out_of_bag_certificate(delta=0.05).certified_risk, 4)
+    0.0102
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        bags: int | None = None,
+        bag_size: float | None = None,
+        gamma: float | None = None,
+        vote: str = "majority",
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.bags = bags
+        self.bag_size = bag_size
+        self.gamma = gamma
+        self.vote = vote
+        self.random_state = random_state
+
+    def _learner(self, n: int) -> Subbagging:
+        self._by_majority()
+        return self._subbagging(DecisionTreeClassifier())
+
+    def _by_majority(self) -> bool:
+        return one_of("vote", self.vote, ("majority", "randomised")) == "majority"
+
+    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, NDArray[Any]]:
+        X, y = self._rows_and_targets(X, y, reset=reset)
+        if reset:
+            self.classes_ = observed_classes(y)
+        return X, y
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The share of the members that vote for each class."""
+        check_is_fitted(self, "model_")
+        X = self._rows(X, reset=False)
+        votes = sum(predicted[:, None] == self.classes_ for predicted in self.model_.predictions(X))
+        return np.asarray(votes / len(self.model_.members))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each row, by the chosen ``vote``."""
+        check_is_fitted(self, "model_")
+        if self._by_majority():
+            return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+        X = self._rows(X, reset=False)
+        voters = _voters(X, len(self.model_.members), self.learner_.seed)
+        predicted = np.empty(len(voters), dtype=self.classes_.dtype)
+        for voter in np.unique(voters):
+            rows = np.flatnonzero(voters == voter)
+            predicted[rows] = self.model_.members[voter].predict(take_rows(X, rows))
+        return predicted
+
+    def certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:
+        """A proved upper bound on the error rate of ``predict``, from stability."""
+        return self._for_vote(super().certificate(delta, settings_tried=settings_tried))
+
+    def out_of_bag_certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:
+        """A proved upper bound on the error rate of ``predict``, from the members' out-of-bag errors."""
+        return self._for_vote(super().out_of_bag_certificate(delta, settings_tried=settings_tried))
+
+    def _for_vote(self, randomised: Certificate) -> Certificate:
+        if not self._by_majority():
+            averaged = "The error rate is averaged over the draw of the member that answers."
+            return replace(randomised, assumptions=(*randomised.assumptions, averaged))
+        # Where the majority is wrong, at least half of the members are.
+        return replace(
+            randomised,
+            certified_risk=min(1.0, 2 * randomised.certified_risk),
+            loss="error rate of the majority vote, bounded by twice that of the randomised vote",
+        )
+
+
+def _voters(X: Any, members: int, seed: int) -> Integers:
+    """A member for each row, from a hash of the seed, the row and how often it has come before.
+
+    A generator restarted on each call would give every one-row call the same member, and the certificate
+    does not cover any single member.
+    """
+    import pandas as pd
+    from pandas.util import hash_array, hash_pandas_object
+
+    rows = hash_pandas_object(pd.DataFrame(X), index=False)
+    repeats = rows.groupby(rows.to_numpy()).cumcount().to_numpy(dtype=np.uint64)
+    salt = np.random.SeedSequence([seed, 2]).generate_state(1, np.uint64)
+    draws = hash_array(rows.to_numpy() ^ hash_array(repeats + salt))
+    return np.asarray(draws % np.uint64(members), dtype=np.int64)
+
+
+class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
+    """The mean of copies of ``estimator``, each fitted to its own bag and clipped to ±``target_bound``.
+
+    If no row is in more than N of the Q bags, beta is 2 N / Q for the squared loss and N / Q for the
+    absolute one. Both losses are convex, so the out-of-bag certificate covers the mean too.
+
+    Parameters
+    ----------
+    estimator, bags, bag_size, gamma, random_state
+        As in ``SubbaggingClassifier``.
+    loss, target_bound
+        As in ``StableRidge``.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        bags: int | None = None,
+        bag_size: float | None = None,
+        gamma: float | None = None,
+        loss: str = "squared",
+        target_bound: float = 1.0,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.bags = bags
+        self.bag_size = bag_size
+        self.gamma = gamma
+        self.loss = loss
+        self.target_bound = target_bound
+        self.random_state = random_state
+
+    def _learner(self, n: int) -> Subbagging:
+        return self._subbagging(DecisionTreeRegressor(), loss=self.loss, target_bound=self.target_bound)
+
+    def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Floats]:
+        X, y = self._rows_and_targets(X, y, reset=reset)
+        return X, clipped_targets(y, (self._learner(len(y)) if reset else self.learner_).target_bound)
+
+    def predict(self, X: Any) -> Floats:
+        """The mean of the members' clipped predictions."""
+        check_is_fitted(self, "model_")
+        return np.asarray(self.model_.scores(self._rows(X, reset=False)))
+
+    def _own_assumptions(self) -> list[str]:
+        clipped = f"The loss is measured against the target clipped to ±{self.learner_.target_bound:g}."
+        return [*super()._own_assumptions(), clipped]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags
