@@ -59,4 +59,4 @@ class Grid:
         running = np.zeros(len(self.cells) + 1, dtype=np.int32)
         np.cumsum(pc.not_equal(self.cells, "").to_numpy(zero_copy_only=False), out=running[1:])
         ends = self.starts + self.lengths
-        return (running[ends] - running[np.minimum(self.starts + position, ends)]).astype(np.int64)
+        return np.asarray(running[ends] - running[np.minimum(self.starts + position, ends)], dtype=np.int64)

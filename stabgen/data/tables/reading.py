@@ -45,7 +45,7 @@ def read_table(path: str | os.PathLike[str], *, protected: bool = False, **overr
     if data.startswith(b"PK\x03\x04"):
         from stabgen.data.tables.workbooks import split_workbook
 
-        records, separator = split_workbook(data, source, options, notices), None
+        records, separator = split_workbook(data, source, options, notices, protected=protected), None
     else:
         records, separator = split_text(data, source, options, notices, protected=protected)
     if protected:

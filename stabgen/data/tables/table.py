@@ -120,9 +120,9 @@ class Table:
         """Some of the rows, by position. Notices about them still arrive in this table's list."""
         return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True), lines=self.lines[rows])
 
-    def text(self) -> pd.DataFrame:
-        """Every cell as tidy text, with '' for an empty one. Words such as NA stay as they are."""
-        distinct = {name: self._column(name) for name in self.columns}
+    def text(self, names: list[str] | None = None) -> pd.DataFrame:
+        """The cells as tidy text, with '' for an empty one. Words such as NA stay as they are."""
+        distinct = {name: self._column(name) for name in names or self.columns}
         return pd.DataFrame({name: np.array(d.texts, dtype=object)[d.codes] for name, d in distinct.items()})
 
     def note(self, notice: str) -> None:
@@ -140,9 +140,13 @@ class Table:
         column = self._column(name)
         return column.is_missing[column.codes]
 
+    def is_declared_text(self, name: str) -> bool:
+        """Whether ``text_columns`` names a column."""
+        return name in [self.find(text, "text_columns") for text in self.options.text_columns]
+
     def is_numeric(self, name: str) -> bool:
         """Whether at least half of a column's values are numbers, and it is not declared as text."""
-        if name in [self.find(text, "text_columns") for text in self.options.text_columns]:
+        if self.is_declared_text(name):
             return False
         if self._is_typed(name):
             return True

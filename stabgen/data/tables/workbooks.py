@@ -21,12 +21,14 @@ _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[\s>/]")
 _SHARED_USE = re.compile(rb"""\st\s*=\s*["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<""")
 
 
-def split_workbook(data: bytes, source: str, options: ReadOptions, notices: list[str]) -> Iterator[Record]:
+def split_workbook(
+    data: bytes, source: str, options: ReadOptions, notices: list[str], *, protected: bool
+) -> Iterator[Record]:
     """The rows of one worksheet, numbered as the spreadsheet numbers them."""
     try:
         _check_archive(data, source)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheet = _choose_sheet(workbook, source, options.sheet, notices)
+        sheet = _choose_sheet(workbook, source, options.sheet, notices, protected=protected)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError) as error:
         raise ValueError(f"{source} is a damaged or locked workbook ({error}). {SAVE_AS}") from None
     first_line = sheet.start[0] + 1 if sheet.start else 1
@@ -72,7 +74,9 @@ def _check_sheet(xml: bytes, text_lengths: list[int], source: str) -> None:
     check_size(source, size=sum(text_lengths[index] for index in uses if index < len(text_lengths)))
 
 
-def _choose_sheet(workbook: Any, source: str, wanted: str | None, notices: list[str]) -> Any:
+def _choose_sheet(
+    workbook: Any, source: str, wanted: str | None, notices: list[str], *, protected: bool
+) -> Any:
     names = workbook.sheet_names
     if wanted is not None:
         choices = {str(number): name for number, name in enumerate(names, start=1)}
@@ -80,13 +84,17 @@ def _choose_sheet(workbook: Any, source: str, wanted: str | None, notices: list[
         if fold(wanted) not in choices:
             raise ArgumentError("sheet", wanted, f"one of {listed(names)}", suggestion(wanted, names))
         return workbook.get_sheet_by_name(choices[fold(wanted)])
-    for about in workbook.sheets_metadata:
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = workbook.get_sheet_by_name(about.name)
-            if sheet.height > 1:
-                if len(names) > 1:
-                    notices.append(
-                        f"{source}: read sheet {shown(about.name)} of {listed(names)} (override: --sheet)."
-                    )
-                return sheet
-    raise ValueError(f"{source} has no visible sheet with a header and rows. Name one with --sheet.")
+    visible = [
+        about.name
+        for about in workbook.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    if not visible:
+        raise ValueError(f"{source} has no visible worksheet. Name one with --sheet.")
+    # A cover sheet is narrow or short. Of protected sheets, not even the size may count.
+    sheets = map(workbook.get_sheet_by_name, [] if protected else visible)
+    tables = (sheet for sheet in sheets if sheet.height > 2 and sheet.width > 1)
+    sheet = next(tables, None) or workbook.get_sheet_by_name(visible[0])
+    if len(names) > 1:
+        notices.append(f"{source}: read sheet {shown(sheet.name)} of {listed(names)} (override: --sheet).")
+    return sheet

@@ -1,0 +1,127 @@
+"""Splitting a pilot off a table, and fitting on it all that the main rows must not influence."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stabgen.arguments import SEED, Integers, Range
+from stabgen.data.columns import Features, Ranges, checked_ranges, feature_names
+from stabgen.data.preprocessing import Encoder, share_inside
+from stabgen.data.tables import Table
+from stabgen.data.tables.spelling import listed
+from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+
+MIN_ROWS = 30
+MIN_PILOT_ROWS = 10
+PILOT_SHARE = Range("a share above 0 and at most 0.5", 0, 0.5, includes_high=True)
+
+
+@dataclass(frozen=True)
+class Split:
+    """A table's usable rows, cleaned and divided.
+
+    ``order`` is the seeded shuffle whose first ``pilot_size`` rows are the pilot. ``target`` and
+    ``encoder`` were fitted on those rows alone. ``features`` and ``y`` hold every row, in table order.
+    """
+
+    table: Table
+    order: Integers
+    pilot_size: int
+    target: Target
+    encoder: Encoder
+    features: Features
+    y: NDArray[Any]
+    ranges: Ranges
+    keep: tuple[str, ...]
+
+    @property
+    def pilot(self) -> Integers:
+        return np.sort(self.order[: self.pilot_size])
+
+    @property
+    def main(self) -> Integers:
+        return np.sort(self.order[self.pilot_size :])
+
+    def refitted(self, rows: Integers) -> Encoder:
+        """An encoder like the pilot's, fitted on other rows."""
+        inside = share_inside(self.target.kind)
+        return Encoder.fit(self.features.take(rows), ranges=self.ranges, inside=inside, keep=self.keep)
+
+
+def split_table(
+    table: Table,
+    target: object,
+    *,
+    positive: Any = None,
+    task: str | None = None,
+    features: Sequence[str] | None = None,
+    drop: Sequence[str] | None = None,
+    ranges: Mapping[str, Any] | None = None,
+    pilot_share: float = 0.1,
+    seed: int = 0,
+) -> Split:
+    """Draw the pilot by position, unstratified, and fit the preprocessing and the target's range on it.
+
+    Column types and the label set come from the whole table, unless it is protected: then they come from
+    the pilot too, and no row is left out. There is no pilot if ``ranges`` leave nothing to fit.
+    """
+    pilot_share, seed = PILOT_SHARE.number("pilot_share", pilot_share), SEED.integer("seed", seed)
+    name = table.find(target, "target")
+    names, public = feature_names(table, name, features, drop), checked_ranges(table, ranges)
+    table = table if table.protected else rows_with_target(table, name)
+    if len(table) < MIN_ROWS:
+        raise ValueError(
+            f"{table.source} has too few rows: {len(table)} usable, and at least {MIN_ROWS} are needed. "
+            "Useful guarantees take thousands."
+        )
+    order = np.random.default_rng(seed).permutation(len(table))
+    size = max(MIN_PILOT_ROWS, round(pilot_share * len(table)))
+    if public and not _lacking_ranges(table, name, names, public, task=task, positive=positive):
+        size = 0
+    pilot = np.sort(order[:size])
+    known = table
+    if table.protected:
+        known = replace(table.take(pilot), protected=False)
+        table = replace(table, settled_mark="," if size and known.evident_marks == {","} else ".")
+
+    fitted: Target
+    if not is_regression(known, name, task=task, positive=positive, has_range=name in public):
+        fitted = class_target(known, name, positive, is_complete=not table.protected)
+    elif name in public:
+        fitted = NumericTarget(name, *public[name])
+    else:
+        fitted = NumericTarget.spanning(name, table.numbers(name)[pilot])
+    is_numeric = {column: column in public or known.is_numeric(column) for column in names}
+    if table.protected and size:
+        # Pilot rows are not secret, so their faults are reported as usual.
+        Features.read(known, is_numeric)
+    cleaned, keep = Features.read(table, is_numeric), () if features is None else tuple(names)
+    inside = share_inside(fitted.kind)
+    encoder = Encoder.fit(cleaned.take(pilot), ranges=public, inside=inside, keep=keep, note=known.note)
+    if not encoder.parts:
+        raise ValueError(
+            f"No feature is left: in the {size:,} pilot rows, each of {listed(names)} is constant or looks "
+            "like an identifier. Name the ones to use with --features, or raise --pilot-share."
+        )
+    return Split(table, order, size, fitted, encoder, cleaned, fitted.encode(table), public, keep)
+
+
+def _lacking_ranges(
+    table: Table, target: str, names: list[str], public: Ranges, *, task: str | None, positive: Any
+) -> list[str]:
+    """The columns that still need a pilot. Of a protected table, only what was declared is known."""
+    if table.protected:
+        lacking = [name for name in names if name not in public and not table.is_declared_text(name)]
+        target_lacks = target not in public and positive is None
+    else:
+        lacking = [name for name in names if name not in public and table.is_numeric(name)]
+        target_lacks = target not in public and is_regression(
+            table, target, task=task, positive=positive, has_range=False
+        )
+    lacking += [target] * target_lacks
+    if lacking:
+        table.notices.append(f"A pilot is still needed, since no public range covers {listed(lacking)}.")
+    return lacking

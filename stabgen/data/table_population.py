@@ -1,0 +1,76 @@
+"""A user's table as a population, so that a sweep can run on it."""
+
+import warnings
+from pathlib import Path
+
+from stabgen.data.populations import FinitePopulation
+
+
+class TableNotice(UserWarning):
+    """A guess that was made in reading a table, or something that was left out of it."""
+
+
+def table(
+    *,
+    path: str | Path,
+    target: str,
+    positive: str | float | bool | None = None,
+    task: str | None = None,
+    features: list[str] | None = None,
+    drop: list[str] | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    first_row: int | None = None,
+    last_row: int | None = None,
+    sheet: str | int | None = None,
+    missing: list[str] | None = None,
+    text_columns: list[str] | None = None,
+    keep_case: bool = False,
+) -> FinitePopulation:
+    """The uniform distribution on the rows of a local file that have a ``target``.
+
+    The table is the population, so preprocessing fitted on all of it is independent of every sample.
+    Rows are dense, with norm at most 1. A binary target is -1 or +1, a numeric one is scaled to [-1, 1],
+    and more classes are 0, 1, 2, ... Guesses are issued as `TableNotice` warnings. docs/tables.md describes
+    the options.
+    """
+    from stabgen.data.columns import Features, feature_names
+    from stabgen.data.preprocessing import Encoder, share_inside
+    from stabgen.data.tables import read_table
+    from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+
+    rows = read_table(
+        path,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        header_row=header_row,
+        first_row=first_row,
+        last_row=last_row,
+        sheet=sheet,
+        missing=missing,
+        text_columns=text_columns,
+        keep_case=keep_case,
+    )
+    name = rows.find(target, "target")
+    names = feature_names(rows, name, features, drop)
+    rows = rows_with_target(rows, name)
+    coding: Target
+    if is_regression(rows, name, task=task, positive=positive, has_range=False):
+        coding = NumericTarget.spanning(name, rows.numbers(name))
+    else:
+        coding = class_target(rows, name, positive, is_complete=True)
+    cleaned = Features.read(rows, {column: rows.is_numeric(column) for column in names})
+    keep = () if features is None else names
+    encoder = Encoder.fit(cleaned, ranges={}, inside=share_inside(coding.kind), keep=keep, note=rows.note)
+    if not encoder.parts:
+        raise ValueError(f"Each feature of {path} is constant or an identifier. Name some under features.")
+    population = FinitePopulation(encoder.in_ball(cleaned), coding.encode(rows), name="table")
+    if coding.kind == "numeric":
+        # Scaled values may happen to be whole, and would then pass for classes.
+        population.labels = None
+    for notice in rows.notices:
+        warnings.warn(notice, TableNotice, stacklevel=2)
+    return population

@@ -1,0 +1,161 @@
+"""A target column as the numbers that learners take, and their predictions as the user's own values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from stabgen.arguments import ArgumentError, Floats, Integers, one_of, suggestion
+from stabgen.data.tables import Table
+from stabgen.data.tables.spelling import listed, shown
+
+TASKS = ("classification", "regression")
+MAX_CLASSES = 100
+_FEW_VALUES = 10
+
+
+@dataclass(frozen=True)
+class ClassTarget:
+    """Two classes as -1 and +1, or more as 0, 1, 2, ... A label that is not listed counts as the first.
+
+    ``keys`` are what cells are matched by, and ``labels`` what predictions are given as.
+    """
+
+    name: str
+    keys: tuple[str | None, ...]
+    labels: tuple[Any, ...]
+
+    @property
+    def kind(self) -> str:
+        return "binary" if len(self.keys) == 2 else "multi-class"
+
+    def encode(self, table: Table) -> Integers:
+        column = table.labels(self.name)
+        known = {key: code for code, key in enumerate(self.keys)}
+        codes = np.array([*(known.get(key, 0) for key in column.keys), 0], dtype=np.int64)[column.codes]
+        return 2 * codes - 1 if self.kind == "binary" else codes
+
+    def decode(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        codes = predictions > 0 if self.kind == "binary" else predictions
+        return pd.Series(self.labels).to_numpy()[codes.astype(np.int64)]
+
+    def __str__(self) -> str:
+        if self.kind == "binary":
+            return f"{shown(self.name)}, {shown(self.labels[1])} against {shown(self.labels[0])}"
+        return f"{shown(self.name)}, with the {len(self.labels)} classes {listed(self.labels, 6)}"
+
+
+@dataclass(frozen=True)
+class NumericTarget:
+    """A number clipped to [low, high] and mapped onto [-1, 1]. A missing one counts as the middle."""
+
+    name: str
+    low: float
+    high: float
+    kind = "numeric"
+
+    @classmethod
+    def spanning(cls, name: str, values: Floats) -> "NumericTarget":
+        """With the range of ``values``."""
+        present = values[~np.isnan(values)]
+        low, high = (float(present.min()), float(present.max())) if len(present) else (0.0, 0.0)
+        if not 1e-300 < high - low < np.inf:
+            raise ValueError(
+                f"The target {shown(name)} runs from {low:g} to {high:g} in the rows that set its range, "
+                f"which leaves none to work with. Give one with --range {name}=LOW:HIGH."
+            )
+        return cls(name, low, high)
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    def encode(self, table: Table) -> Floats:
+        shares = (table.numbers(self.name).clip(self.low, self.high) - self.low) / self.width
+        return np.asarray(np.nan_to_num(2 * shares - 1).clip(-1, 1))
+
+    def decode(self, predictions: Floats) -> Floats:
+        values: Floats = self.low + (predictions.clip(-1, 1) + 1) / 2 * self.width
+        return np.minimum(values, self.high)
+
+    def __str__(self) -> str:
+        return f"{shown(self.name)}, a number from {self.low:.10g} to {self.high:.10g}"
+
+
+Target = ClassTarget | NumericTarget
+
+
+def rows_with_target(table: Table, name: str) -> Table:
+    """``table`` without its rows that have no target, which a notice counts."""
+    is_missing = table.is_missing(name)
+    if is_missing.all():
+        raise ValueError(f"The target {shown(name)} has no value in any row. Check --target and --missing.")
+    if not is_missing.any():
+        return table
+    spellings = listed(table.take(is_missing).text([name])[name].unique())
+    table.note(
+        f"Left out {is_missing.sum():,} row(s) whose target is missing ({spellings}; override: --missing). "
+        f"The first is {table.place(int(is_missing.argmax()), name)}."
+    )
+    return table.take(~is_missing)
+
+
+def is_regression(known: Table, name: str, *, task: str | None, positive: Any, has_range: bool) -> bool:
+    """Whether the target is a number to predict: as ``task`` says, or else if it has more than two values."""
+    if task is not None:
+        one_of("task", task, TASKS)
+    if positive is not None and (task == "regression" or has_range):
+        raise ArgumentError("positive", positive, "left out when the target is a number or has a range")
+    if task == "classification" and has_range:
+        raise ArgumentError("ranges", name, "for numeric columns, not for a target of classes")
+    if task is not None or has_range or positive is not None:
+        return has_range or task == "regression"
+    if not known.is_numeric(name):
+        return False
+    values = known.numbers(name)
+    distinct = len(np.unique(values[~np.isnan(values)]))
+    if 2 < distinct <= _FEW_VALUES:
+        known.note(
+            f"The target {shown(name)} has only {distinct} values, and is taken as a number. "
+            "If they are classes, pass --task classification."
+        )
+    return distinct > 2
+
+
+def class_target(known: Table, name: str, positive: Any, *, is_complete: bool) -> ClassTarget:
+    """The classes in ``known``, or ``positive`` against the rest. ``is_complete``: it has every label."""
+    column = known.labels(name)
+    labels = dict(sorted(zip(column.keys, column.values, strict=True), key=lambda pair: _rank(pair[0])))
+    if positive is not None:
+        key = known.key(positive)
+        if key not in labels and is_complete:
+            allowed = f"a label of {shown(name)} ({listed(list(labels.values()))})"
+            raise ArgumentError(
+                "positive", positive, allowed, suggestion(positive, map(str, labels.values()))
+            )
+        if key not in labels and labels:
+            known.note(f"No pilot row has the label {shown(positive)}. Check its spelling.")
+        label = labels.pop(key, positive)
+        if labels or not is_complete:
+            rest = next(iter(labels.values())) if len(labels) == 1 and is_complete else f"not {label}"
+            return ClassTarget(name, (None, key), (rest, label))
+        labels = {key: label}
+    if len(labels) < 2:
+        where, advice = ("", "Check --target and --missing") if is_complete else ("pilot ", "Pass --positive")
+        raise ValueError(
+            f"The target {shown(name)} needs two labels or more; its {where}rows have only "
+            f"{listed(list(labels.values())) or 'missing values'}. {advice}."
+        )
+    if len(labels) > MAX_CLASSES:
+        raise ValueError(
+            f"The target {shown(name)} has {len(labels):,} labels, and the limit is {MAX_CLASSES}. "
+            "Check --target, or set one class against the rest with --positive."
+        )
+    return ClassTarget(name, tuple(labels), tuple(labels.values()))
+
+
+def _rank(key: str) -> tuple[float, str]:
+    """Whole numbers by value, then text: an order that does not depend on the order of the rows."""
+    return (float(key) if key.removeprefix("-").isdecimal() else np.inf, key)
