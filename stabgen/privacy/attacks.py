@@ -1,0 +1,126 @@
+"""Two attacks on published sums of secret bits, for measuring what a mechanism gives away."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stabgen.arguments import EPSILON, FINITE, PROBABILITY, ArgumentError, Floats, Integers, whole_numbers
+from stabgen.privacy.randomness import Seed, generator
+
+Publisher = Callable[[Floats, np.random.Generator], ArrayLike]
+
+_BIT = whole_numbers(0, 1)
+_MOST_DIFFERENCED = 1_000_000
+_MOST_RECONSTRUCTED = 2000
+_MOST_SUBSET_ENTRIES = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AttackResult:
+    """What one run of an attack achieved. It is measured, and a better attack may achieve more.
+
+    Attributes
+    ----------
+    guesses : array of 0 and 1
+        The attacker's guess of each secret.
+    accuracy : float
+        The share of guesses that are right. On fair bits, chance gives 0.5.
+    """
+
+    guesses: Integers
+    accuracy: float
+
+
+def _bits(secrets: ArrayLike, most: int) -> Floats:
+    given = np.asarray(secrets)
+    bits = _BIT.array("secrets", given * 1 if given.dtype == bool else given)
+    if bits.ndim != 1 or not 1 <= bits.size <= most:
+        raise ArgumentError("the shape of secrets", bits.shape, f"(n,), with n from 1 to {most:,}")
+    return bits
+
+
+def _published(mechanism: Publisher, sums: Floats, random: np.random.Generator) -> Floats:
+    answers = FINITE.array("the mechanism's output", mechanism(sums, random))
+    if answers.shape != sums.shape:
+        raise ArgumentError(
+            "the shape of the mechanism's output", answers.shape, f"that of its input, {sums.shape}"
+        )
+    return answers
+
+
+def _judged(estimates: Floats, bits: Floats) -> AttackResult:
+    guesses = (estimates > 0.5).astype(np.int64)
+    return AttackResult(guesses=guesses, accuracy=float(np.mean(guesses == bits)))
+
+
+def differencing_attack(secrets: ArrayLike, mechanism: Publisher, *, rng: Seed = None) -> AttackResult:
+    """Guess a person's bit by subtracting two published sums: of everyone, and of everyone else.
+
+    Each person is attacked in an experiment of their own, with one call of ``mechanism``.
+
+    Parameters
+    ----------
+    secrets : array of 0 and 1
+        At most a million.
+    mechanism : callable
+        ``mechanism(sums, rng)`` returns what is published for the two exact sums, whose joint L1
+        sensitivity is 2.
+    rng : int or numpy.random.Generator, optional
+
+    Examples
+    --------
+    >>> differencing_attack([1, 0, 0, 1], lambda sums, rng: sums).accuracy
+    1.0
+    """
+    bits, random = _bits(secrets, _MOST_DIFFERENCED), generator(rng)
+    everyone = bits.sum()
+    pairs = np.array([_published(mechanism, np.array([everyone, everyone - bit]), random) for bit in bits])
+    return _judged(pairs[:, 0] - pairs[:, 1], bits)
+
+
+def reconstruction_attack(
+    secrets: ArrayLike, mechanism: Publisher, *, queries: int, rng: Seed = None
+) -> AttackResult:
+    """Guess all the bits at once, by least squares on the published sums of random subsets.
+
+    Errors well below sqrt(n) leave almost every bit exposed (Dinur and Nissim, "Revealing information
+    while preserving privacy", 2003).
+
+    Parameters
+    ----------
+    secrets : array of 0 and 1
+        At most 2,000.
+    mechanism : callable
+        ``mechanism(sums, rng)`` is called once, with all the exact sums. Their joint L1 sensitivity is
+        at most ``queries``.
+    queries : int
+        The number of subsets; times the number of secrets, at most 20 million.
+    rng : int or numpy.random.Generator, optional
+
+    Examples
+    --------
+    >>> reconstruction_attack([1, 0, 0, 1], lambda sums, rng: sums, queries=16, rng=0).guesses.tolist()
+    [1, 0, 0, 1]
+    """
+    bits, random = _bits(secrets, _MOST_RECONSTRUCTED), generator(rng)
+    count = whole_numbers(1, _MOST_SUBSET_ENTRIES // bits.size).integer("queries", queries)
+    subsets = random.integers(0, 2, (count, bits.size)).astype(np.float64)
+    answers = _published(mechanism, subsets @ bits, random)
+    # Centred on 1/2, so that too few queries do not pull every guess towards 0.
+    offsets = np.linalg.lstsq(subsets, answers - subsets.sum(axis=1) / 2)[0]
+    return _judged(offsets + 0.5, bits)
+
+
+def guessing_bound(*, epsilon: float, delta: float = 0) -> float:
+    """The proved limit (e^epsilon + delta) / (e^epsilon + 1) on an even-odds guess between two neighbours.
+
+    Examples
+    --------
+    >>> round(guessing_bound(epsilon=1), 3)
+    0.731
+    """
+    odds = math.exp(-EPSILON.number("epsilon", epsilon))
+    return (1 + PROBABILITY.number("delta", delta) * odds) / (1 + odds)

@@ -1,0 +1,115 @@
+"""A ledger that refuses to spend more privacy than it was given."""
+
+import os
+import threading
+from fractions import Fraction
+from typing import NoReturn
+
+from stabgen.arguments import NON_NEGATIVE, PROBABILITY, ArgumentError, Range
+from stabgen.privacy.costs import Cost, Neighbours, relation, require_relation
+from stabgen.privacy.exact import decimal_above, decimal_below, exactly
+
+DELTA_OR_ZERO = Range("a number >= 0 and < 1", 0, 1, includes_low=True)
+
+
+class BudgetExceeded(ValueError):
+    """A spend did not fit in what is left of a `Budget`, and nothing was charged."""
+
+
+class Budget:
+    """A total (epsilon, delta) that spends add up to, by sequential composition.
+
+    Each spend may depend on earlier outputs. Amounts are exact fractions of the decimals given, so
+    three spends of 0.1 fit in 0.3. Threads can share a budget. A copy could be spent a second time,
+    so copying, pickling and spending in a forked process are refused.
+
+    Parameters
+    ----------
+    epsilon, delta : float, Decimal or Fraction
+        The limits.
+    neighbours : {"bounded", "unbounded"}
+        The relation that every spend is about.
+
+    Examples
+    --------
+    >>> budget = Budget(epsilon=0.3, neighbours="bounded")
+    >>> for _ in range(3):
+    ...     budget.spend(epsilon=0.1)
+    >>> budget.spent.epsilon, budget.remaining.epsilon
+    (0.3, 0.0)
+    """
+
+    def __init__(self, *, epsilon: float | Fraction, delta: float | Fraction = 0, neighbours: str) -> None:
+        self._epsilon = exactly(NON_NEGATIVE, "epsilon", epsilon)
+        self._delta = exactly(DELTA_OR_ZERO, "delta", delta)
+        self._neighbours = relation(neighbours)
+        self._spent = (Fraction(), Fraction())
+        self._history: list[tuple[str, Cost]] = []
+        self._lock = threading.Lock()
+        self._process = os.getpid()
+
+    @property
+    def neighbours(self) -> Neighbours:
+        """The relation that this budget protects."""
+        return self._neighbours
+
+    @property
+    def spent(self) -> Cost:
+        """The cost of everything so far, rounded up."""
+        epsilon, delta = self._spent
+        return Cost(epsilon=epsilon, delta=delta, neighbours=self._neighbours)
+
+    @property
+    def remaining(self) -> Cost:
+        """What is left, rounded down so that it can be spent."""
+        epsilon, delta = self._spent
+        return Cost(
+            epsilon=decimal_below(self._epsilon - epsilon),
+            delta=decimal_below(self._delta - delta),
+            neighbours=self._neighbours,
+        )
+
+    @property
+    def history(self) -> tuple[tuple[str, Cost], ...]:
+        """The label and cost of each accepted spend, oldest first."""
+        return tuple(self._history)
+
+    def spend(self, *, epsilon: float | Fraction, delta: float | Fraction = 0, label: str = "") -> None:
+        """Record a step that is (epsilon, delta)-DP for this budget's relation, before running it.
+
+        Raises
+        ------
+        BudgetExceeded
+            If either amount does not fit. Neither is then charged.
+        """
+        epsilon, delta = exactly(NON_NEGATIVE, "epsilon", epsilon), exactly(PROBABILITY, "delta", delta)
+        cost = Cost(epsilon=epsilon, delta=delta, neighbours=self._neighbours)
+        if os.getpid() != self._process:
+            raise ValueError("A Budget belongs to the process that made it. Spend there, or use threads.")
+        with self._lock:
+            after = (self._spent[0] + epsilon, self._spent[1] + delta)
+            if after[0] > self._epsilon or after[1] > self._delta:
+                left = self.remaining
+                raise BudgetExceeded(
+                    f"Cannot spend epsilon = {cost.epsilon}, delta = {cost.delta}: the budget has "
+                    f"epsilon = {left.epsilon}, delta = {left.delta} left. Nothing was charged; ask for less."
+                )
+            self._spent = after
+            self._history.append((label, cost))
+
+    def charge(self, cost: Cost, *, label: str = "") -> None:
+        """`spend` a `Cost`, such as a composition's, after checking its relation."""
+        if not isinstance(cost, Cost):
+            raise ArgumentError("cost", cost, "a privacy.Cost", "For plain numbers use spend(epsilon=...).")
+        require_relation("cost", cost.neighbours, self._neighbours)
+        self.spend(epsilon=cost.epsilon, delta=cost.delta, label=label)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A Budget cannot be copied or pickled, since each copy could be spent in full.")
+
+    def __repr__(self) -> str:
+        spent = self.spent
+        return (
+            f"<Budget for {self._neighbours} neighbours: spent epsilon {spent.epsilon} of "
+            f"{decimal_above(self._epsilon)}, delta {spent.delta} of {decimal_above(self._delta)}>"
+        )

@@ -1,0 +1,105 @@
+"""Additive noise: the Laplace and Gaussian mechanisms."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from stabgen.arguments import EPSILON, FINITE, NON_NEGATIVE, ArgumentError, Floats
+from stabgen.privacy.exact import exactly, float_above
+from stabgen.privacy.gaussian_curve import gaussian_sigma
+from stabgen.privacy.randomness import Seed, Size, generator, repeats
+from stabgen.privacy.sensitivity import Sensitivity
+
+
+def require_l1(sensitivity: float) -> None:
+    """Refuse a sensitivity known to be in the L2 norm, which is too small for Laplace noise."""
+    if isinstance(sensitivity, Sensitivity) and sensitivity.norm == "l2":
+        hint = 'This one is in the L2 norm; ask for norm="l1".'
+        raise ArgumentError("sensitivity", sensitivity, "in the L1 norm for Laplace noise", hint)
+
+
+def laplace_scale(*, epsilon: float, sensitivity: float) -> float:
+    """The scale sensitivity / epsilon of `laplace`, rounded up. Its standard deviation is sqrt(2) times that.
+
+    Examples
+    --------
+    >>> laplace_scale(epsilon=0.5, sensitivity=2)
+    4.0
+    """
+    require_l1(sensitivity)
+    given = EPSILON.number("epsilon", epsilon)
+    sensitivity = NON_NEGATIVE.number("sensitivity", sensitivity)
+    if sensitivity == 0 or given == math.inf:
+        return 0.0
+    if given:
+        # 0.1 is charged as 1/10 but stored as slightly more; cover both readings.
+        smaller = min(Fraction(given), exactly(NON_NEGATIVE, "epsilon", epsilon))
+        if (scale := float_above(Fraction(sensitivity) / smaller)) < math.inf:
+            return scale
+    allowed = f"> 0, and large enough for a finite noise scale at sensitivity {sensitivity}"
+    raise ArgumentError("epsilon", epsilon, allowed)
+
+
+def _add_noise(value: ArrayLike, scale: float, draw: Callable[..., Floats], size: Size) -> Any:
+    values = FINITE.array("value", value)
+    with np.errstate(over="ignore"):
+        noisy = values + scale * draw(size=repeats(size) + values.shape)
+    return noisy if noisy.ndim else float(noisy)
+
+
+def laplace(
+    value: ArrayLike, *, epsilon: float, sensitivity: float, rng: Seed = None, size: Size = None
+) -> Any:
+    """Simulate the epsilon-DP Laplace mechanism: noise of scale sensitivity / epsilon on every entry.
+
+    Parameters
+    ----------
+    value : float or array
+        The exact statistic.
+    epsilon : float
+        Positive, unless the sensitivity is 0. Infinity adds no noise.
+    sensitivity : float
+        The global sensitivity of the whole of ``value``, in the L1 norm.
+    rng : int or numpy.random.Generator, optional
+        The default is fresh entropy. Either way this is a simulation: see `release` for real data.
+    size : int or tuple of int, optional
+        Independent repeats, as leading axes of the result.
+
+    Returns
+    -------
+    float, or an array of shape ``(*size, *value.shape)``
+
+    Examples
+    --------
+    >>> laplace([120, 45], epsilon=1, sensitivity=2, rng=0).round(1).tolist()
+    [120.6, 43.8]
+    """
+    scale = laplace_scale(epsilon=epsilon, sensitivity=sensitivity)
+    return _add_noise(value, scale, generator(rng).laplace, size)
+
+
+def gaussian(
+    value: ArrayLike,
+    *,
+    epsilon: float,
+    delta: float,
+    sensitivity: float,
+    method: str = "analytic",
+    rng: Seed = None,
+    size: Size = None,
+) -> Any:
+    """Simulate the (epsilon, delta)-DP Gaussian mechanism: noise of `gaussian_sigma` on every entry.
+
+    ``sensitivity`` is that of the whole of ``value`` in the L2 norm. The rest is as in `laplace`.
+
+    Examples
+    --------
+    >>> round(gaussian(120, epsilon=1, delta=1e-5, sensitivity=1, rng=0), 1)
+    120.5
+    """
+    sigma = gaussian_sigma(epsilon=epsilon, delta=delta, sensitivity=sensitivity, method=method)
+    return _add_noise(value, sigma, generator(rng).standard_normal, size)
