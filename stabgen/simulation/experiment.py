@@ -25,6 +25,7 @@ def simulate(
     selector: str = "exponential",
     n_jobs: int = 1,
     backend: str = "auto",
+    scheduler: str | None = None,
 ) -> Cell:
     """Fit a learner to m datasets in each trial, pick one privately, and judge every claim.
 
@@ -47,7 +48,10 @@ def simulate(
     selector : str
         "exponential" (the paper's) or "permute_and_flip", or either with the suffix "_monotone".
     n_jobs, backend : int, str
-        joblib workers (-1 for every core), and "auto", "threads" or "processes". Neither changes a result.
+        joblib workers (-1 for every core), and "auto", "threads", "processes" or "dask". Neither changes
+        a result.
+    scheduler : str, optional
+        The address of your Dask scheduler. Without it, "dask" starts a cluster on 127.0.0.1.
 
     Returns
     -------
@@ -59,7 +63,7 @@ def simulate(
     >>> cell.checks.query("verdict == 'violated'").claim.tolist()
     ['selected_risk_as_printed', 'selected_gap_as_printed']
     """
-    workers = Workers(n_jobs, backend)
+    workers = Workers(n_jobs, backend, scheduler)
     plan = plan_cell(
         population,
         learner,
@@ -72,11 +76,9 @@ def simulate(
         selector=selector,
     )
     empirical, true, error = np.empty(plan.datasets), np.empty(plan.datasets), 0.0
-    for batches, risks in workers.fit(plan, range(plan.batches)):
-        datasets = plan.datasets_of(batches)
-        empirical[datasets], true[datasets], error = (
-            risks.empirical,
-            risks.true,
-            max(error, risks.solver_error),
-        )
+    with workers:
+        for batches, risks in workers.fit(plan, range(plan.batches)):
+            datasets = plan.datasets_of(batches)
+            empirical[datasets], true[datasets] = risks.empirical, risks.true
+            error = max(error, risks.solver_error)
     return Cell.from_risks(plan, Risks(empirical, true, error))

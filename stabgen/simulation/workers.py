@@ -1,63 +1,155 @@
 """Spreading a cell's batches over joblib workers. No choice made here changes a result."""
 
+import os
+import signal
+import threading
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+import uuid
+import warnings
+from collections.abc import Generator, Iterable
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
+from typing import TYPE_CHECKING, Self
 
 from joblib import Parallel, delayed, effective_n_jobs
 
 from stabgen.arguments import ArgumentError, Range, one_of
+from stabgen.extras import require
 from stabgen.learners.base import Risks
 from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import Plan
+from stabgen.simulation.tasks import Backlog, Done, kept_fitter, timed
 
-BACKENDS = ("auto", "threads", "processes")
+if TYPE_CHECKING:
+    from stabgen.simulation.cluster import Cluster
+
+BACKENDS = ("auto", "threads", "processes", "dask")
 _JOBS = Range("a whole number from 1 to 1,024, or -1 for every core", -1, 1024, True, True, whole=True)
-# For each joblib backend: the work that pays for starting it, and the work to put in a task, in seconds.
-_WORTH_STARTING = {"threading": 0.1, "loky": 8.0}
-_TASK_SECONDS = {"threading": 0.05, "loky": 0.3}
+# In seconds of work: a task's size, the least that a cell must have left to be shared out, and what pays for
+# starting processes.
+_THREAD_TASK, _PROCESS_TASK = 0.05, 0.3
+_WORTH_THREADS, _WORTH_PROCESSES, _WORTH_STARTING_PROCESSES = 0.1, 0.6, 8.0
+_MOST_DEATHS_WITHOUT_PROGRESS = 3
 
-_last_fitter: dict[str, Fitter] = {}
-
-
-def _fit_in_worker(plan: Plan, batches: range) -> tuple[range, Risks]:
-    """A worker process keeps its fitter between the tasks of a cell."""
-    fitter = _last_fitter.get(plan.key)
-    if fitter is None:
-        _last_fitter.clear()
-        fitter = _last_fitter[plan.key] = Fitter(plan)
-    return batches, fitter(batches)
+Arrivals = Generator[tuple[range, Risks], None, None]
 
 
-@dataclass(frozen=True)
 class Workers:
-    """``n_jobs`` workers of a ``backend``. "auto" times a first batch and keeps a small job serial."""
+    """``n_jobs`` workers of a ``backend``. "auto" times the work and keeps a small job serial.
 
-    n_jobs: int = 1
-    backend: str = "auto"
+    With Dask, use it in a ``with`` block, which ends the connection and any cluster that it started.
+    """
 
-    def __post_init__(self) -> None:
-        if _JOBS.integer("n_jobs", self.n_jobs) == 0:
+    def __init__(self, n_jobs: int = 1, backend: str = "auto", scheduler: str | None = None) -> None:
+        if _JOBS.integer("n_jobs", n_jobs) == 0:
             raise ArgumentError("n_jobs", 0, _JOBS.allowed)
-        one_of("backend", self.backend, BACKENDS)
+        one_of("backend", backend, BACKENDS)
+        if scheduler is not None:
+            if not isinstance(scheduler, str) or not scheduler.strip():
+                raise ArgumentError("scheduler", scheduler, "an address such as tcp://127.0.0.1:8786")
+            if backend not in ("auto", "dask"):
+                raise ArgumentError("backend", backend, "dask when a scheduler is given")
+            backend = "dask"
+        if backend == "dask":
+            require("distributed", extra="dask")
+        self.jobs: int = effective_n_jobs(int(n_jobs))
+        self.backend, self.scheduler = backend, scheduler
+        self._cluster: Cluster | None = None
+        self._seconds_without_processes = 0.0
 
-    def fit(self, plan: Plan, batches: range) -> Iterator[tuple[range, Risks]]:
-        """The risks of ``batches``, in ranges that come in any order."""
-        fitter = Fitter(plan)
-        started = time.perf_counter()
-        first = fitter(batches[:1])
-        seconds = max(time.perf_counter() - started, 1e-5)
-        yield batches[:1], first
-        rest, jobs = batches[1:], effective_n_jobs(int(self.n_jobs))
-        in_threads = plan.learner.runs_in_threads if self.backend == "auto" else self.backend == "threads"
-        backend = "threading" if in_threads else "loky"
-        size = max(1, min(int(_TASK_SECONDS[backend] / seconds), len(rest) // (2 * jobs)))
-        tasks = (rest[start : start + size] for start in range(0, len(rest), size))
-        if jobs == 1 or (self.backend == "auto" and seconds * len(rest) < _WORTH_STARTING[backend]):
-            yield from ((task, fitter(task)) for task in tasks)
+    def __enter__(self) -> Self:
+        if self.scheduler is not None:
+            self._connected()  # a wrong address is bad input, to be refused before any work
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._cluster is not None:
+            self._cluster.close()
+            self._cluster = None
+
+    def fit(self, plan: Plan, batches: range | Iterable[range]) -> Arrivals:
+        """The risks of ``batches``, each once, in ranges that come in any order."""
+        backlog = Backlog(plan, [batches] if isinstance(batches, range) else batches)
+        if not backlog.left:
             return
-        parallel = Parallel(n_jobs=jobs, backend=backend, return_as="generator_unordered", batch_size=1)
-        if in_threads:
-            yield from parallel(delayed(lambda task: (task, fitter(task)))(task) for task in tasks)
+        if self.backend == "dask":
+            results = self._connected().fit(plan, backlog)
+        elif self.backend == "processes" and self.jobs > 1:
+            results = self._in_processes(plan, backlog)
         else:
-            yield from parallel(delayed(_fit_in_worker)(plan, task) for task in tasks)
+            results = self._starting_here(plan, backlog)
+        try:
+            yield from map(backlog.settle, results)
+        finally:
+            with warnings.catch_warnings():
+                # joblib remarks on the tasks that it cancels when a run is stopped.
+                warnings.filterwarnings("ignore", category=UserWarning, module="joblib")
+                results.close()
+
+    def _connected(self) -> "Cluster":
+        from stabgen.simulation.cluster import Cluster
+
+        self._cluster = self._cluster or Cluster(self.jobs, self.scheduler)
+        return self._cluster
+
+    def _starting_here(self, plan: Plan, backlog: Backlog) -> Generator[Done, None, None]:
+        fitter = Fitter(plan)
+        in_threads = self.backend == "threads" or plan.learner.runs_in_threads
+        for task in backlog.tasks(_THREAD_TASK, 1):
+            if self.jobs > 1 and self._is_worth_sharing(backlog, in_threads):
+                break
+            done = timed(fitter, task)
+            self._seconds_without_processes += 0 if in_threads else done.seconds
+            yield done
+        else:
+            return
+        if in_threads:
+            tasks = backlog.tasks(_THREAD_TASK, self.jobs)
+            yield from self._parallel("threading")(delayed(timed)(fitter, task) for task in tasks)
+        else:
+            self._seconds_without_processes = _WORTH_STARTING_PROCESSES
+            yield from self._in_processes(plan, backlog)
+
+    def _is_worth_sharing(self, backlog: Backlog, in_threads: bool) -> bool:
+        if backlog.seconds_per_batch is None:
+            return False
+        left = backlog.seconds_per_batch * backlog.left
+        if in_threads:
+            return self.backend == "threads" or left >= _WORTH_THREADS
+        # Processes are reused, so many small cells pay for them as well as one large one does.
+        return left >= max(_WORTH_PROCESSES, _WORTH_STARTING_PROCESSES - self._seconds_without_processes)
+
+    def _in_processes(self, plan: Plan, backlog: Backlog) -> Generator[Done, None, None]:
+        """A worker's death breaks the whole pool, so a new pool takes over what has not come back."""
+        shared, deaths = (uuid.uuid4().hex, os.getpid(), plan), 0
+        while backlog.left:
+            left, tasks = backlog.left, backlog.tasks(_PROCESS_TASK, self.jobs)
+            try:
+                yield from self._parallel("loky")(delayed(_fit_in_process)(*shared, task) for task in tasks)
+            except BrokenProcessPool as error:
+                deaths = deaths + 1 if backlog.left == left else 1
+                if deaths == _MOST_DEATHS_WITHOUT_PROGRESS:
+                    raise RuntimeError(f"Worker processes died {deaths} times in a row. {error}") from error
+
+    def _parallel(self, backend: str) -> Parallel:
+        return Parallel(n_jobs=self.jobs, backend=backend, return_as="generator_unordered", batch_size=1)
+
+
+def _fit_in_process(token: str, parent: int, plan: Plan, batches: range) -> Done:
+    if os.getpid() != parent:  # where joblib cannot start processes, it works in ours
+        _follow(parent)
+    return timed(kept_fitter(token, lambda: plan), batches)
+
+
+@cache
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,41 @@
+"""``stabgen report``."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from stabgen.sweep.results import Results
+
+
+@click.command("report")
+@click.argument("folder", metavar="DIR")
+def command(folder: str) -> None:
+    """Rebuild report.html and figures/ in the run directory DIR.
+
+    It reads the stored results alone, so it needs neither the config nor the data, and runs none of the
+    config's code. The run may be unfinished, or still going.
+    """
+    from stabgen.running import open_run
+
+    show(open_run(folder), with_report=True)
+
+
+def show(results: "Results", *, with_report: bool) -> None:
+    """Print the verdicts, what is missing from them, and where the rest is."""
+    from stabgen.report.terminal import verdict_text
+    from stabgen.running import write_report_of
+
+    if results.outcomes:
+        click.echo(verdict_text(results.table()))
+    cells, failures = len(results.manifest.cells), results.manifest.failures
+    if failures:
+        causes = results.directory.path / "run.json"
+        click.echo(f"{len(failures):,} of {cells:,} cells failed; the causes are in {causes}.", err=True)
+    if results.unfinished:
+        click.echo(
+            f"{results.unfinished:,} of {cells:,} cells are unfinished; 'stabgen run' resumes.", err=True
+        )
+    click.echo(
+        f"Report: {write_report_of(results)}" if with_report else f"Checks: {results.directory.checks}"
+    )

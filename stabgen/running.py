@@ -1,0 +1,150 @@
+"""Where a sweep meets its report."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from stabgen.arguments import ArgumentError, flag
+from stabgen.simulation.workers import Workers
+from stabgen.sweep.config import Config, ConfigSource, load_config
+from stabgen.sweep.directory import RunDirectory
+from stabgen.sweep.estimates import estimate, estimates_text
+from stabgen.sweep.execution import Execution
+from stabgen.sweep.overrides import Overrides
+from stabgen.sweep.planning import Sweep
+from stabgen.sweep.results import Results, stored_results
+
+Folder = str | os.PathLike[str]
+
+
+class CellsFailedError(RuntimeError):
+    """Some cells failed. ``failures`` gives each with its cause, and ``checks`` has the finished ones."""
+
+    def __init__(self, failures: tuple[str, ...], checks: pd.DataFrame) -> None:
+        super().__init__(failures, checks)
+        self.failures, self.checks = failures, checks
+
+    def __str__(self) -> str:
+        return f"Failed cells: {len(self.failures):,}. The first is {self.failures[0]}"
+
+
+def run(
+    config: ConfigSource,
+    out: Folder | None = None,
+    *,
+    overrides: Overrides = (),
+    n_jobs: int = 1,
+    backend: str = "auto",
+    scheduler: str | None = None,
+    fail_fast: bool = False,
+    report: bool = True,
+) -> pd.DataFrame:
+    """Simulate every cell of a config into a run directory, resuming from whatever it already holds.
+
+    Parameters
+    ----------
+    config : path, str or mapping
+        A YAML file, the name of a shipped config such as ``"paper"``, or the same content as a mapping.
+        A config that names a ``class`` runs that code.
+    out : path, optional
+        The run directory; by default ``results/runs/NAME``, after the config's file.
+    overrides : mapping or list of str
+        ``{"learner.lam": [1, 2]}`` or ``["learner.lam=[1,2]"]``. Each wins in every study with that field.
+    n_jobs, backend : int, str
+        joblib workers (-1 for every core), and "auto", "threads", "processes" or "dask". Neither changes
+        a result.
+    scheduler : str, optional
+        The address of your Dask scheduler. Without it, "dask" starts a cluster on 127.0.0.1.
+    fail_fast : bool
+        Stop at the first cell that fails.
+    report : bool
+        Whether to write ``report.html`` and ``figures/``.
+
+    Returns
+    -------
+    DataFrame
+        The table of ``checks.csv``: a row for each cell and claim.
+
+    Raises
+    ------
+    ValueError
+        For bad input, before any work.
+    RuntimeError
+        If a cell failed, once the others are saved. It has the attributes ``failures`` and ``checks``.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> config = {"population": "bernoulli", "learner": "mean", "n": [100, 10_000], "trials": 100}
+    >>> with TemporaryDirectory() as folder:
+    ...     checks = run(config, out=folder, report=False)
+    >>> checks.query("claim == 'paper_tail'").verdict.tolist()
+    ['vacuous', 'holds']
+    """
+    fail_fast, report = flag("fail_fast", fail_fast), flag("report", report)
+    with execution_of(config, out, overrides, Workers(n_jobs, backend, scheduler)) as execution:
+        results = execution.run(fail_fast=fail_fast)
+        if report:
+            write_report_of(results)
+    checks = results.table().drop(columns="cell")
+    if results.manifest.failures:
+        raise CellsFailedError(results.manifest.failures, checks) from execution.first_error
+    return checks
+
+
+@contextmanager
+def execution_of(
+    source: ConfigSource, out: Folder | None, overrides: Overrides, workers: Workers
+) -> Iterator[Execution]:
+    """Validate everything, and only then create and lock the run directory."""
+    config = load_config(source, overrides)
+    directory = _directory(config, out)
+    with Sweep(config) as sweep, workers, directory.writing():
+        yield Execution(sweep, directory, workers)
+
+
+def dry_run(source: ConfigSource, out: Folder | None, overrides: Overrides) -> str:
+    """Validate everything, and list the cells with what they would cost."""
+    config = load_config(source, overrides)
+    directory = _directory(config, out)
+    with Sweep(config) as sweep:
+        return estimates_text(estimate(sweep, directory))
+
+
+def open_run(folder: Folder) -> Results:
+    """The finished cells of a run directory, from the stored results alone."""
+    return stored_results(RunDirectory(Path(folder).expanduser()))
+
+
+def write_report_of(results: Results) -> Path:
+    """Write the page and its figures, and return the page's path."""
+    from stabgen.report.page import write_report
+    from stabgen.report.results import RunResults
+
+    manifest = results.manifest
+    shown = RunResults(
+        name=manifest.name,
+        checks=results.table(),
+        gaps=results.gaps,
+        config=manifest.config,
+        versions=manifest.versions,
+        unfinished=results.unfinished,
+        failures=manifest.failures,
+    )
+    with results.directory.reporting():
+        return write_report(results.directory.path, shown)
+
+
+def _directory(config: Config, out: Folder | None) -> RunDirectory:
+    if out is None:
+        name = config.stem or re.sub(r"[^\w-]+", "-", config.document["name"]).strip("-")[:60]
+        out = Path("results", "runs", name.strip(".") or "run")
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise ArgumentError("out", out, "the path of a folder")
+    directory = RunDirectory(Path(out).expanduser())
+    directory.check_writable()
+    return directory

@@ -1,0 +1,81 @@
+"""Cutting a cell's batches into tasks, and doing a task in a worker process."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stabgen.learners.base import Risks
+from stabgen.simulation.fitting import Fitter
+from stabgen.simulation.plan import Plan
+
+_MOST_DATASETS_IN_A_TASK = 2**18
+
+
+class ClusterError(ConnectionError):
+    """The cluster as a whole cannot work, so trying another cell is pointless."""
+
+
+class Done(NamedTuple):
+    batches: range
+    risks: Risks
+    seconds: float
+
+
+def spans(marked: NDArray[np.bool_]) -> list[range]:
+    """The runs of true values.
+
+    >>> spans(np.array([True, True, False, True]))
+    [range(0, 2), range(3, 4)]
+    """
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
+    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+class Backlog:
+    """The batches that have not come back yet, and how long one takes."""
+
+    def __init__(self, plan: Plan, batches: Iterable[range]) -> None:
+        self._is_missing = np.zeros(plan.batches, dtype=bool)
+        for span in batches:
+            self._is_missing[span.start : span.stop] = True
+        self._largest = max(1, _MOST_DATASETS_IN_A_TASK // plan.batch_size)
+        self.left = int(self._is_missing.sum())
+        self.seconds_per_batch: float | None = None
+
+    def tasks(self, seconds: float, jobs: int) -> Iterator[range]:
+        """Tasks of about ``seconds`` by the latest timing, and small enough to keep ``jobs`` workers busy."""
+        for span in spans(self._is_missing):
+            while span:
+                size = 1 if self.seconds_per_batch is None else int(seconds / self.seconds_per_batch)
+                size = max(1, min(size, self._largest, self.left // (2 * jobs - 1)))
+                yield span[:size]
+                span = span[size:]
+
+    def settle(self, done: Done) -> tuple[range, Risks]:
+        self._is_missing[done.batches.start : done.batches.stop] = False
+        self.left -= len(done.batches)
+        self.seconds_per_batch = max(done.seconds / len(done.batches), 1e-6)
+        return done.batches, done.risks
+
+
+def timed(fitter: Fitter, batches: range) -> Done:
+    started = time.perf_counter()
+    risks = fitter(batches)
+    return Done(batches, risks, time.perf_counter() - started)
+
+
+_fitters: dict[str, Fitter] = {}
+_fitters_lock = threading.Lock()
+
+
+def kept_fitter(token: str, plan: Callable[[], Plan]) -> Fitter:
+    """A worker process keeps one fitter between the tasks that share a ``token``."""
+    with _fitters_lock:
+        if token not in _fitters:
+            _fitters.clear()
+            _fitters[token] = Fitter(plan())
+        return _fitters[token]

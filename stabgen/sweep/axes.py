@@ -1,0 +1,200 @@
+"""Turning a study's lists into the points of their product."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from stabgen.arguments import ArgumentError
+from stabgen.sweep.config import within_study
+from stabgen.sweep.schema import PARTS, SETTINGS
+from stabgen.sweep.values import as_text
+
+MOST_CELLS = 10_000
+# Settings whose one value is a list. They are swept with {sweep: [...]}.
+LIST_VALUED = {
+    "table": ("features", "drop"),
+    "ontology": ("relations",),
+}
+_ABSENT = object()
+
+Path = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Point:
+    """One cell's settings, and the paths of those that its study sweeps."""
+
+    study: str
+    settings: dict[str, Any]
+    swept: tuple[Path, ...]
+
+    def value(self, path: Path) -> Any:
+        """The setting at ``path`` as a number or text, or None if this cell has no such setting."""
+        found = _at(self.settings, path)
+        if found is _ABSENT:
+            return None
+        return found if isinstance(found, int | float) and not isinstance(found, bool) else as_text(found)
+
+    @property
+    def label(self) -> str:
+        """What tells this cell from the others of its study."""
+        values = ((dotted(path), self.value(path)) for path in self.swept)
+        return ", ".join(f"{name}={value!s:.60}" for name, value in values if value is not None)
+
+
+def dotted(path: Path) -> str:
+    return ".".join(map(str, path))
+
+
+def expand(studies: list[dict[str, Any]]) -> list[Point]:
+    """Every cell, in the order of the studies and their lists."""
+    trees = []
+    for study in studies:
+        with within_study(study["name"]):
+            trees.append(_Product({key: _parsed(study[key], (key,)) for key in SETTINGS}))
+    cells = sum(tree.count for tree in trees)
+    if cells > MOST_CELLS:
+        shown = f"{cells:,}" if cells < 10**18 else "over 10^18"
+        raise ValueError(
+            f"The config has {shown} cells; at most {MOST_CELLS:,} are allowed. Shorten or split its axes."
+        )
+    points = []
+    for study, tree in zip(studies, trees, strict=True):
+        cells_of_study = list(tree.values())
+        swept = tuple(dict.fromkeys([*tree.axes(), *_differences(cells_of_study)]))
+        swept = tuple(path for path in swept if not any(_is_inside(path, other) for other in swept))
+        points += [Point(study["name"], settings, swept) for settings in cells_of_study]
+    return points
+
+
+class _Fixed:
+    count = 1
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def values(self) -> Iterator[Any]:
+        yield self.value
+
+    def axes(self) -> Iterator[Path]:
+        yield from ()
+
+
+class _Axis:
+    def __init__(self, path: Path, options: list["_Node"]) -> None:
+        self.path, self.options = path, options
+        self.count: int = sum(option.count for option in options)
+
+    def values(self) -> Iterator[Any]:
+        for option in self.options:
+            yield from option.values()
+
+    def axes(self) -> Iterator[Path]:
+        if self.path[0] in PARTS and len(self.path) == 1:
+            yield (*self.path, "name")
+        elif self.path[1:] != ("params",):
+            yield self.path
+        for option in self.options:
+            yield from option.axes()
+
+
+class _Product:
+    def __init__(self, fields: dict[Any, "_Node"], *, is_list: bool = False) -> None:
+        self.fields, self.is_list = fields, is_list
+        self.count: int = math.prod(field.count for field in fields.values())
+
+    def values(self) -> Iterator[Any]:
+        for values in itertools.product(*(field.values() for field in self.fields.values())):
+            yield list(values) if self.is_list else dict(zip(self.fields, values, strict=True))
+
+    def axes(self) -> Iterator[Path]:
+        for field in self.fields.values():
+            yield from field.axes()
+
+
+_Node = _Fixed | _Axis | _Product
+
+
+def _parsed(value: Any, path: Path, *, list_is_value: bool = False) -> _Node:
+    if isinstance(value, dict) and "sweep" in value:
+        if len(value) > 1 or not isinstance(value["sweep"], list):
+            raise ArgumentError(dotted(path), value, "{sweep: [...]} with a list, and nothing beside it")
+        return _axis(value["sweep"], path, list_is_value)
+    if isinstance(value, list) and not list_is_value:
+        return _axis(value, path, list_is_value)
+    if isinstance(value, list):
+        items = {at: _parsed(item, (*path, at), list_is_value=True) for at, item in enumerate(value)}
+        return _Product(items, is_list=True)
+    if not isinstance(value, dict):
+        return _Fixed(value)
+    list_valued = LIST_VALUED.get(value["name"], ()) if path == ("population",) else ()
+    inside_params = list_is_value or path[1:] == ("params",)
+    return _Product(
+        {
+            key: _parsed(item, (*path, key), list_is_value=inside_params or key in list_valued)
+            for key, item in value.items()
+        }
+    )
+
+
+def _axis(values: list[Any], path: Path, list_is_value: bool) -> _Axis:
+    if not values:
+        raise ArgumentError(dotted(path), values, "one value, or a list of at least one")
+    seen = set()
+    for value in values:
+        if isinstance(value, list) and not list_is_value:
+            raise ArgumentError(dotted(path), values, "one value, or a list of values that are not lists")
+        mark = (isinstance(value, bool), value if isinstance(value, int | float | str) else _mark(value))
+        if mark in seen:
+            raise ArgumentError(
+                dotted(path), values, "a list without repeats", f"{as_text(value):.80} repeats."
+            )
+        seen.add(mark)
+    return _Axis(path, [_parsed(value, path, list_is_value=list_is_value) for value in values])
+
+
+def _mark(value: Any) -> Any:
+    return repr(value) if isinstance(value, dict | list | tuple) else (id(value),)
+
+
+def _differences(cells: list[dict[str, Any]]) -> Iterator[Path]:
+    """Settings that differ between learners, or populations, of one name."""
+    for kind in PARTS:
+        by_name: dict[str, list[dict[str, Any]]] = {}
+        for cell in cells:
+            if isinstance(cell[kind], dict):
+                by_name.setdefault(cell[kind]["name"], []).append(cell[kind])
+        for mappings in by_name.values():
+            yield from _differing(mappings, (kind,))
+
+
+def _differing(values: list[Any], path: Path) -> Iterator[Path]:
+    if path[1:] == ("params",):
+        values = [{} if value is _ABSENT or value is None else value for value in values]
+    keys: Iterable[Any] | None = None
+    if all(isinstance(value, dict) for value in values):
+        keys = dict.fromkeys(key for value in values for key in value)
+    elif (
+        all(isinstance(value, list) and len(value) == len(values[0]) for value in values) and "params" in path
+    ):
+        keys = range(len(values[0]))
+    if keys is not None:
+        for key in keys:
+            yield from _differing([_at(value, (key,)) for value in values], (*path, key))
+    elif len({as_text(value) for value in values}) > 1:
+        yield path
+
+
+def _at(value: Any, path: Path) -> Any:
+    for step in path:
+        in_list = isinstance(value, list) and isinstance(step, int) and step < len(value)
+        if not (in_list or (isinstance(value, dict) and step in value)):
+            return _ABSENT
+        value = value[step]
+    return value
+
+
+def _is_inside(path: Path, other: Path) -> bool:
+    return len(path) > len(other) and path[: len(other)] == other

@@ -1,0 +1,116 @@
+"""Finding a config, and resolving it with its overrides."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import stabgen
+from stabgen.arguments import ArgumentError, suggestion
+from stabgen.sweep import overrides as overriding
+from stabgen.sweep.documents import read_document
+from stabgen.sweep.schema import PARTS, alternatives, resolved
+from stabgen.sweep.values import plain
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    """``document`` has a name and studies that spell out every setting.
+
+    Relative paths start at ``folder``, and a user's classes are sought in ``code_folder``.
+    """
+
+    document: dict[str, Any]
+    stem: str | None
+    folder: Path
+    code_folder: Path
+
+
+def shipped_configs() -> dict[str, Path]:
+    """The configs that come with stabgen: inside the package in a wheel, and beside it in a checkout."""
+    package = Path(stabgen.__file__).parent
+    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(source: ConfigSource, overrides: overriding.Overrides = ()) -> Config:
+    """Read a path, a shipped config's name or a mapping, and apply ``overrides``."""
+    if isinstance(source, Mapping):
+        document, stem, folder = resolved(plain(source), "run"), None, Path.cwd()
+    else:
+        path = _located(source)
+        document, stem, folder = resolved(plain(read_document(path)), path.stem), path.stem, path.parent
+    changes = overriding.parsed(overrides)
+    studies, code_folder = document["studies"], folder
+    for study in studies:
+        with within_study(study["name"]):
+            study.update({kind: alternatives(kind, study[kind]) for kind in PARTS})
+        study.update(plain(study))  # what studies inherit must not be shared
+    for key, value in changes:
+        if folder != Path.cwd():
+            value = _from_working_directory(key, value)
+            if _names_code_in(Path.cwd(), key, value) and not _names_code_in(folder, key, value):
+                code_folder = Path.cwd()
+        overriding.apply(studies, key, value)
+    for study in studies:
+        for key in (*PARTS, "n"):
+            if study[key] is None or (key in PARTS and not study[key]):
+                example = "n: 1000" if key == "n" else f"{key}: {{name: {next(iter(PARTS[key]))}}}"
+                raise ValueError(f"Study {study['name']!r}: {key} is missing. Add it, as in '{example}'.")
+        study.update({kind: study[kind][0] for kind in PARTS if len(study[kind]) == 1})
+    return Config(document, stem, folder, code_folder)
+
+
+@contextmanager
+def within_study(name: str, where: str = "") -> Iterator[None]:
+    """Put the study's name before the message of any bad input."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Study {name!r}{f' (at {where})' if where else ''}: {error}") from error
+
+
+def _located(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise ArgumentError("config", source, "a path, the name of a shipped config or a mapping")
+    path, shipped = Path(os.path.expanduser(source)), shipped_configs()  # noqa: PTH111 (it never raises)
+    if os.path.exists(path) and not path.is_dir():  # noqa: PTH110
+        return path.absolute()
+    if str(source) in shipped:
+        return shipped[str(source)]
+    beside = [str(file) for file in path.parent.glob("*.y*ml")]
+    allowed = f"the path of a YAML file, or a shipped config ({', '.join(shipped)})"
+    raise ArgumentError("config", str(source), allowed, suggestion(source, [*shipped, *beside]))
+
+
+def _from_working_directory(key: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_working_directory(key, item) for item in value]
+    if isinstance(value, dict):
+        return {
+            name: _from_working_directory(key if name == "sweep" else f"{key}.{name}", item)
+            for name, item in value.items()
+        }
+    return str(data_path(Path.cwd(), value)) if key == "population.path" and isinstance(value, str) else value
+
+
+def data_path(folder: Path, path: str) -> Path:
+    """Where a ``path`` written in ``folder`` points."""
+    return folder / os.path.expanduser(path)  # noqa: PTH111
+
+
+def _names_code_in(folder: Path, key: str, value: Any) -> bool:
+    if isinstance(value, list):
+        return any(_names_code_in(folder, key, item) for item in value)
+    if isinstance(value, dict):
+        return any(_names_code_in(folder, f"{key}.{name}", item) for name, item in value.items())
+    if not (key.endswith((".class", ".base")) and isinstance(value, str)):
+        return False
+    module = value.replace(":", ".").partition(".")[0]
+    return module.isidentifier() and any(
+        (folder / f"{module}{end}").is_file() for end in (".py", "/__init__.py")
+    )

@@ -1,0 +1,131 @@
+"""A run directory: what it holds, and who may write to it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from stabgen.arguments import ArgumentError
+from stabgen.files import TEMPORARY_SUFFIX, replacing
+from stabgen.simulation.plan import digest
+from stabgen.sweep.manifest import FORMAT, Manifest
+from stabgen.sweep.values import from_json, to_json
+
+Rows = list[dict[str, Any]]
+
+# The marker repeats the format, so that the directory is still recognised if run.json is damaged.
+_MARKER, _RUN_LOCK, _REPORT_LOCK = ".stabgen-run", ".stabgen-run.lock", ".stabgen-report.lock"
+_HARMLESS = (_RUN_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep", "lost+found")
+
+
+class RunDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checks = path / "checks.csv"
+        self.report = path / "report.html"
+
+    def trials(self, key: str) -> Path:
+        return self.path / "trials" / f"{key}.parquet"
+
+    def checkpoints(self, fits: str) -> Path:
+        return self.path / "checkpoints" / fits
+
+    def check_writable(self) -> None:
+        """Refuse anything but a new or empty folder, or a run directory of a known format."""
+        allowed = "a new or empty folder, or a run directory"
+        if any(path.exists() and not path.is_dir() for path in (self.path, *self.path.parents)):
+            raise ArgumentError("out", str(self.path), allowed, "A file is in the way.")
+        if self.path.exists() and not self._is_ours():
+            others = sorted(
+                path.name
+                for path in self.path.iterdir()
+                if path.name not in _HARMLESS and not path.name.endswith(TEMPORARY_SUFFIX)
+            )
+            if others:
+                hint = f"It holds other things, such as {others[0]!r}, and was left alone. Choose another."
+                raise ArgumentError("out", str(self.path), allowed, hint)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the only writer. The lock is the operating system's, so it ends with the process."""
+        self.check_writable()
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            held = FileLock(self.path / _RUN_LOCK).acquire(timeout=0)
+        except Timeout:
+            raise ValueError(
+                f"Another run is writing to {self.path}. Wait until it ends, or choose another folder."
+            ) from None
+        except PermissionError as error:
+            raise ArgumentError("out", str(self.path), "a folder that you may write to", str(error)) from None
+        with held:
+            _write_if_changed(self.path / _MARKER, to_json({"program": "stabgen", "format": FORMAT}))
+            for folder in ("trials", "outcomes"):
+                (self.path / folder).mkdir(exist_ok=True)
+            for folder in (".", "trials", "outcomes", "checkpoints/*"):
+                for leftover in self.path.glob(f"{folder}/.*{TEMPORARY_SUFFIX}"):
+                    leftover.unlink(missing_ok=True)
+            yield
+
+    def reporting(self) -> AbstractContextManager[Any]:
+        """Wait for any other report. A run may go on meanwhile."""
+        return FileLock(self.path / _REPORT_LOCK)
+
+    def read_manifest(self) -> Manifest:
+        if not self._is_ours():
+            raise ArgumentError("The folder", str(self.path), "a run directory, made by 'stabgen run'")
+        try:
+            return Manifest.model_validate(_read_json(self.path / "run.json"))
+        except ValidationError:
+            raise ValueError(
+                f"{self.path / 'run.json'} is missing or damaged. Repeat the 'stabgen run' command, "
+                "which restores it and reuses the stored trials."
+            ) from None
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        _write_if_changed(self.path / "run.json", to_json(manifest.model_dump(exclude_defaults=True)))
+
+    def read_outcome(self, name: str) -> Rows | None:
+        """A cell's checks, unless they are missing or damaged."""
+        stored = _read_json(self.path / "outcomes" / f"{name}.json")
+        rows: Rows | None = stored.get("checks")
+        return rows if stored.get("sha256") == digest([name, rows]) else None
+
+    def write_outcome(self, name: str, rows: Rows) -> None:
+        text = to_json({"checks": rows, "sha256": digest([name, rows])})
+        _write_if_changed(self.path / "outcomes" / f"{name}.json", text)
+
+    def drop_checkpoints(self, fits: str) -> None:
+        shutil.rmtree(self.checkpoints(fits), ignore_errors=True)
+        with suppress(OSError):
+            self.checkpoints(fits).parent.rmdir()
+
+    def _is_ours(self) -> bool:
+        records = [_read_json(self.path / name) for name in ("run.json", _MARKER)]
+        formats = [record.get("format") for record in records if record.get("program") == "stabgen"]
+        for found in formats:
+            if found is not None and found != FORMAT:
+                raise ValueError(
+                    f"{self.path} has the run format {found!r:.20}, but this stabgen knows only format "
+                    f"{FORMAT}. A newer stabgen made it: upgrade, or choose another folder."
+                )
+        return bool(formats) or (self.path / _MARKER).is_file()
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    """The object in the file, or an empty one."""
+    try:
+        content = from_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, TypeError, RecursionError):
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _write_if_changed(path: Path, text: str) -> None:
+    if not (path.is_file() and path.read_bytes() == text.encode()):
+        with replacing(path) as temporary:
+            temporary.write_bytes(text.encode())

@@ -1,0 +1,124 @@
+"""YAML 1.2 text as plain values, within limits that are checked before anything is built."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, events
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+MOST_BYTES = 256 * 1024
+MOST_VALUES = 50_000
+MOST_LEVELS = 30
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_ALLOWED_TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "null", "seq", "map")}
+# Indentation pasted from a web page. YAML would take it for a part of the key.
+_NO_BREAK_INDENT = re.compile("^[ \u00a0-]*\u00a0", re.MULTILINE)
+
+
+class _DatesAsText(SafeConstructor):
+    """No setting is a date, but a study or a column may be named like one."""
+
+
+for _tag in ("timestamp", "value"):
+    _DatesAsText.add_constructor(f"tag:yaml.org,2002:{_tag}", SafeConstructor.construct_yaml_str)
+
+
+def read_document(path: Path) -> Any:
+    """The content of a YAML or JSON file."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"Cannot read the config {path}: {error.strerror}.") from None
+    if len(content) > MOST_BYTES:
+        raise ValueError(f"{path} is too large: a config has at most {MOST_BYTES:,} bytes.")
+    return parse_document(_decoded(content, str(path)), str(path))
+
+
+def parse_document(text: str, source: str) -> Any:
+    """The value that ``text`` spells. Errors begin with ``source``."""
+    if pasted := _NO_BREAK_INDENT.search(text):
+        line = text.count("\n", 0, pasted.end()) + 1
+        raise ValueError(f"{source}, line {line}: indented with a no-break space. Use ordinary spaces.")
+    reader = YAML(typ="safe", pure=True)
+    reader.Constructor = _DatesAsText
+    try:
+        _check_limits(text)
+        documents = [document for document in reader.load_all(text) if document is not None]
+    except MarkedYAMLError as error:
+        raise ValueError(_located(error, text, source)) from None
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        raise ValueError(f"{source} is not usable YAML: {' '.join(str(error).split()):.300}") from None
+    if len(documents) > 1:
+        raise ValueError(f"{source} holds {len(documents)} YAML documents. Make them one, with studies.")
+    return documents[0] if documents else None
+
+
+def _decoded(content: bytes, source: str) -> str:
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), None)
+    if encoding is None and 0 in content[:2]:
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    try:
+        text = content.decode(encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{source}, line {line}: the byte 0x{content[error.start]:02x} is not {encoding or 'UTF-8'}. "
+            "Save the file as UTF-8."
+        ) from None
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _check_limits(text: str) -> None:
+    """Count values as if every alias were written out, without writing any out."""
+    values, sizes = 0, dict[str, int]()
+    opened: list[tuple[str | None, int]] = []
+    for event in YAML(typ="safe", pure=True).parse(text):
+        anchor, tag = getattr(event, "anchor", None), getattr(event, "tag", None)
+        if isinstance(event, events.AliasEvent):
+            values += sizes.get(str(anchor), 1)
+        elif isinstance(event, events.ScalarEvent):
+            weight = 1 + len(event.value) // 100
+            values += weight
+            sizes[str(anchor)] = weight
+        elif isinstance(event, events.CollectionStartEvent):
+            opened.append((anchor, values))
+            values += 1
+            sizes[str(anchor)] = MOST_VALUES  # an alias inside its own anchor never ends
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[str(anchor)] = values - before
+        problem = None
+        if tag is not None and str(tag) not in _ALLOWED_TAGS:
+            problem = f"the tag {str(tag)!r:.80} is not allowed in a config"
+        elif values > MOST_VALUES:
+            problem = f"a config has at most {MOST_VALUES:,} values, with its aliases written out"
+        elif len(opened) > MOST_LEVELS:
+            problem = f"a config is nested at most {MOST_LEVELS} levels deep"
+        if problem:
+            raise MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+
+
+def _located(error: MarkedYAMLError, text: str, source: str) -> str:
+    problem = " ".join(str(error.problem).split())[:300]
+    if error.problem_mark is None:
+        return f"{source} is not usable YAML: {problem}."
+    number = error.problem_mark.line
+    line = "".join(text.split("\n")[number : number + 1])
+    message = f"{source}, line {number + 1}: not usable YAML: {problem}"
+    if error.context and error.context_mark is not None and error.context_mark.line != number:
+        message += f", {error.context} from line {error.context_mark.line + 1}"
+    if "\t" in line:
+        return f"{message}. Use spaces in place of tabs."
+    if "escape" in problem:
+        return f"{message}. Put a path with backslashes in single quotes."
+    return f"{message}. The line is {line.strip()[:80]!r}." if line.strip() else f"{message}."

@@ -1,0 +1,163 @@
+"""Running a sweep's cells into a run directory, from wherever an earlier run stopped."""
+
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from tqdm import tqdm
+
+from stabgen.files import write_csv
+from stabgen.learners.base import Risks
+from stabgen.simulation.cell import Cell
+from stabgen.simulation.plan import Plan
+from stabgen.simulation.tasks import ClusterError
+from stabgen.simulation.workers import Workers
+from stabgen.sweep.checkpoints import Checkpoints
+from stabgen.sweep.directory import Rows, RunDirectory
+from stabgen.sweep.manifest import manifest_of
+from stabgen.sweep.planning import PlannedCell, Sweep
+from stabgen.sweep.results import Results
+from stabgen.sweep.trials import DamagedFileError, read_risks, write_trials
+
+
+class StorageError(OSError):
+    """The run directory cannot be written. No cell is to blame, so the run stops."""
+
+
+def _notify(message: str) -> None:
+    tqdm.write(message, file=sys.stderr)
+
+
+class Execution:
+    """One pass over the cells. The caller holds the directory's lock."""
+
+    def __init__(self, sweep: Sweep, directory: RunDirectory, workers: Workers) -> None:
+        self._sweep, self._directory, self._workers = sweep, directory, workers
+        self.results = Results(directory, manifest_of(sweep), {})
+        self.reused = 0
+        self.first_error: BaseException | None = None
+        self._sharing_fits: dict[str, list[str]] = {}
+        for cell in sweep.cells:
+            if directory.trials(cell.key).exists():
+                self._sharing_fits.setdefault(cell.fits, []).append(cell.key)
+                if rows := directory.read_outcome(cell.outcome):
+                    self.results.outcomes[cell.index] = rows
+        self._is_published, self._next_publication = False, 0.0
+
+    def run(self, *, fail_fast: bool = False) -> Results:
+        self._publish()
+        cells = self._sweep.in_work_order
+        total = sum(cell.datasets for cell in cells)
+        self._bar = tqdm(total=total, unit=" datasets", unit_scale=True, disable=None, leave=False)
+        try:
+            done = 0
+            for number, cell in enumerate(cells, start=1):
+                self._bar.set_description(f"cell {number}/{len(cells)}", refresh=False)
+                if not self._attempt(cell) and fail_fast:
+                    break
+                done += cell.datasets
+                self._advance(done - self._bar.n)
+        except BaseException:
+            with suppress(OSError):
+                self._publish()
+            raise
+        finally:
+            self._bar.close()
+        self._publish()
+        return self.results
+
+    def _attempt(self, cell: PlannedCell) -> bool:
+        try:
+            self.results.outcomes[cell.index] = self._checks(cell)
+        except (StorageError, ClusterError):
+            raise
+        except (Exception, SystemExit) as error:
+            self.results.outcomes.pop(cell.index, None)
+            record = self.results.manifest.cells[cell.index]
+            record.failure = f"{type(error).__name__}: {' '.join(str(error).split()):.500}".rstrip(": ")
+            record.traceback = "".join(traceback.format_exception(error))[-4000:]
+            _notify(f"Failed: {cell.label}: {record.failure}")
+            if self.first_error is None:
+                traceback.clear_frames(error.__traceback__)  # they hold the cell's arrays
+                self.first_error = error
+        self._is_published = False
+        return cell.index in self.results.outcomes
+
+    def _checks(self, cell: PlannedCell) -> Rows:
+        """Stored trials are judged afresh, so that verdicts always come from today's bounds."""
+        plan = self._sweep.plan(cell)
+        source, risks = self._stored(cell) or (None, self._fitted(cell, plan))
+        finished = Cell.from_risks(plan, risks)
+        with self._storing():
+            if source == cell.key:
+                self.reused += 1
+            else:
+                write_trials(self._directory.trials(cell.key), finished)
+                self._sharing_fits.setdefault(cell.fits, []).append(cell.key)
+            self._directory.drop_checkpoints(cell.fits)
+        rows = finished.check_rows()
+        with self._storing():
+            self._directory.write_outcome(cell.outcome, rows)
+        return rows
+
+    def _stored(self, cell: PlannedCell) -> tuple[str, Risks] | None:
+        """The risks in the cell's own file, or else in that of a cell with the same fits."""
+        keys = self._sharing_fits.get(cell.fits, [])
+        for key in sorted(keys, key=lambda key: key != cell.key):
+            try:
+                return key, read_risks(self._directory.trials(key), cell.datasets)
+            except DamagedFileError as error:
+                keys.remove(key)
+                _notify(f"{error}, and is made again.")
+        return None
+
+    def _fitted(self, cell: PlannedCell, plan: Plan) -> Risks:
+        self.results.outcomes.pop(cell.index, None)
+        progress = Checkpoints(self._directory.checkpoints(cell.fits), plan, _notify)
+        missing = progress.missing
+        left = sum(rows.stop - rows.start for rows in map(plan.datasets_of, missing))
+        self._advance(plan.datasets - left)
+        try:
+            with closing(self._workers.fit(plan, missing)) as arrivals:
+                for batches, risks in arrivals:
+                    progress.add(batches, risks)
+                    if progress.is_due:
+                        with self._storing():
+                            progress.save()
+                    self._advance(len(risks.true))
+        except BaseException:
+            with suppress(OSError):
+                progress.save()
+            raise
+        return progress.risks()
+
+    def _advance(self, datasets: int) -> None:
+        self._bar.update(datasets)
+        if time.monotonic() >= self._next_publication:
+            self._publish()
+
+    def _publish(self) -> None:
+        """Bring run.json and checks.csv up to date. While cells run, that takes at most 2% of the time."""
+        if self._is_published:
+            return
+        started, directory = time.monotonic(), self._directory
+        with self._storing():
+            before = directory.checks.read_bytes() if directory.checks.is_file() else None
+            directory.write_manifest(self.results.manifest)
+            write_csv(self.results.table().drop(columns="cell"), directory.checks)
+            if directory.checks.read_bytes() != before:
+                directory.report.unlink(missing_ok=True)  # it shows other results
+        self._is_published = True
+        self._next_publication = time.monotonic() + 50 * (time.monotonic() - started)
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(
+                f"Cannot write to {self._directory.path}: {error.strerror or error}. "
+                "Saved work is safe; mend the cause and repeat the command to resume."
+            ) from error

@@ -1,0 +1,116 @@
+"""The structure of a config. Values are checked by the cell, the learner or the population they belong to."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from stabgen.arguments import ArgumentError, one_of, suggestion
+from stabgen.simulation.catalogue import LEARNERS, POPULATIONS
+
+PARTS = {"population": POPULATIONS, "learner": LEARNERS}
+_ALLOWED = {
+    "name": "text of 1 to 200 characters",
+    "description": "text",
+    "studies": "a list of one or more studies, each a mapping",
+}
+
+
+class _Settings(BaseModel):
+    population: Any = None
+    learner: Any = None
+    n: Any = None
+    trials: Any = 1000
+    m: Any = "auto"
+    epsilon: Any = "auto"
+    delta: Any = 0.05
+    seed: Any = 0
+    selector: Any = "exponential"
+
+
+class _Study(_Settings):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    description: Annotated[str, Field(min_length=0)] | None = None
+
+
+class _Config(_Study):
+    studies: Annotated[list[_Study], Field(min_length=1)] = Field(default_factory=list)
+
+
+SETTINGS = tuple(_Settings.model_fields)
+
+
+def resolved(document: Any, default_name: str) -> dict[str, Any]:
+    """The config with a name and a list of studies, each of which spells out every setting."""
+    if not isinstance(document, dict):
+        raise ArgumentError("A config", document, "a mapping with population, learner and n, or with studies")
+    try:
+        config = _Config.model_validate(document)
+    except ValidationError as error:
+        raise ValueError("\n".join(_explained(problem) for problem in error.errors()[:10])) from None
+    name = config.name or default_name
+    studies = [
+        {
+            "name": study.name or (f"study-{number}" if config.studies else name),
+            **({"description": study.description} if study.description else {}),
+            **{key: getattr(study if key in study.model_fields_set else config, key) for key in SETTINGS},
+        }
+        for number, study in enumerate(config.studies or [_Study()], start=1)
+    ]
+    repeated, count = Counter(study["name"] for study in studies).most_common(1)[0]
+    if count > 1:
+        raise ArgumentError("A study's name", repeated, "unlike that of any other study")
+    return {
+        "name": name,
+        **({"description": config.description} if config.description else {}),
+        "studies": studies,
+    }
+
+
+def _explained(problem: Any) -> str:
+    path, value = problem["loc"], problem["input"]
+    in_study = len(path) > 2
+    prefix = f"Study {path[1] + 1}: " if in_study else ""
+    if problem["type"] in ("extra_forbidden", "invalid_key"):
+        keys = list((_Study if in_study else _Config).model_fields)
+        return (
+            f"{prefix}{path[-1]!s:.80} (set to {value!r:.80}) is not a key of a "
+            f"{'study' if in_study else 'config'}, whose keys are: {', '.join(keys)}. "
+            f"{suggestion(path[-1], keys)}".rstrip()
+        )
+    key = path[2] if in_study else path[0]
+    return prefix + str(ArgumentError(key, value, _ALLOWED[key]))
+
+
+def listed(value: Any) -> list[Any] | None:
+    """The values of an axis, which is a list or ``{sweep: [...]}``; None for anything else."""
+    if isinstance(value, dict) and set(value) == {"sweep"}:
+        value = value["sweep"]
+    return value if isinstance(value, list) else None
+
+
+def alternatives(kind: str, value: Any) -> list[Any]:
+    """A study's learners or populations, each an object or a mapping with one valid name."""
+    if value is None:
+        return []
+    found = []
+    for entry in _entries(kind, value):
+        if isinstance(entry, str):
+            entry = {"name": entry}
+        if isinstance(entry, dict):
+            names = _entries(f"{kind}.name", entry.get("name"))
+            found += [{**entry, "name": one_of(f"{kind}.name", name, PARTS[kind])} for name in names]
+        elif isinstance(entry, int | float | list | None):
+            raise ArgumentError(kind, entry, f"a mapping with a name, one of {', '.join(PARTS[kind])}")
+        else:
+            found.append(entry)
+    return found
+
+
+def _entries(field: str, value: Any) -> list[Any]:
+    entries = listed(value)
+    if entries == []:
+        raise ArgumentError(field, value, "one value, or a list of at least one")
+    return entries or [value]

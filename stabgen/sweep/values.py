@@ -1,0 +1,74 @@
+"""A config's values: made plain, shown as text, and kept in strict JSON."""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from stabgen.learners.loading import describe
+from stabgen.sweep.documents import MOST_LEVELS, MOST_VALUES
+
+_NON_FINITE = "$float"
+
+
+def plain(config: Any) -> Any:
+    """A deep copy that shares nothing, with lists for arrays and ranges, and text for paths.
+
+    Objects, such as estimators, stay as they are. So do tuples inside ``params``.
+    """
+    left = MOST_VALUES
+
+    def copy(value: Any, level: int, in_params: bool) -> Any:
+        nonlocal left
+        left -= 1
+        if left < 0 or level > MOST_LEVELS:
+            raise ValueError(
+                f"A config has at most {MOST_VALUES:,} values, at most {MOST_LEVELS} levels deep."
+            )
+        if isinstance(value, Mapping):
+            return {key: copy(item, level + 1, in_params or key == "params") for key, item in value.items()}
+        if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and not value.ndim):
+            return value.item()
+        if isinstance(value, list | tuple | range | np.ndarray):
+            items = [copy(item, level + 1, in_params) for item in value]
+            return tuple(items) if in_params and isinstance(value, tuple) else items
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    return copy(config, 0, False)
+
+
+def as_text(value: Any) -> str:
+    """``value`` on one line, much as a config would spell it.
+
+    >>> as_text({"scale": 2, "power": [-0.5, None, True]})
+    '{scale: 2, power: [-0.5, null, true]}'
+    """
+    value = describe(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {as_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(as_text, value)) + "]"
+    return json.dumps(value) if isinstance(value, bool | None) else str(value)
+
+
+def to_json(value: Any) -> str:
+    """JSON that any parser reads: infinity, which JSON lacks, is ``{"$float": "inf"}``."""
+    return json.dumps(_tagged(describe(value)), indent=1, allow_nan=False) + "\n"
+
+
+def from_json(text: str | bytes) -> Any:
+    """The inverse of ``to_json``."""
+    return json.loads(
+        text, object_hook=lambda item: float(item[_NON_FINITE]) if set(item) == {_NON_FINITE} else item
+    )
+
+
+def _tagged(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tagged(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_tagged(item) for item in value]
+    return {_NON_FINITE: str(value)} if isinstance(value, float) and not math.isfinite(value) else value
