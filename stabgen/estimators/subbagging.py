@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
@@ -15,24 +15,23 @@ from stabgen.arguments import ArgumentError, Floats, Integers, one_of
 from stabgen.estimators.base import StableEstimator, clipped_targets, observed_classes, seed_from
 from stabgen.estimators.certificates import out_of_bag_certificate
 from stabgen.guarantees import Certificate
-from stabgen.learners.scoring import take_rows
+from stabgen.learners.scoring import is_classifier, take_rows
 from stabgen.learners.subbagging import Subbagging
 
 
 class _SubbaggingEstimator(StableEstimator):
     def _subbagging(self, default: Any, **settings: Any) -> Subbagging:
-        learner = Subbagging(
-            base=default if self.estimator is None else self.estimator,
+        base = default if self.estimator is None else self.estimator
+        if is_classifier(base) != is_classifier(self):
+            raise ArgumentError("estimator", base, "a classifier" if is_classifier(self) else "a regressor")
+        return Subbagging(
+            base=base,
             bags=self.bags,
             bag_size=self.bag_size,
             gamma=self.gamma,
             seed=seed_from(self.random_state),
             **settings,
         )
-        if learner.classifies != is_classifier(self):
-            kind = "classifier" if is_classifier(self) else "regressor"
-            raise ArgumentError("estimator", self.estimator, f"a {kind}")
-        return learner
 
     def _base_checks_rows(self) -> bool:
         """Text and missing values are for the base estimator to judge, where it may handle them."""

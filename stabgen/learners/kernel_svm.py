@@ -11,7 +11,7 @@ from stabgen.learners.kernels import Kernelised
 from stabgen.learners.linear import PenalisedLinear
 from stabgen.learners.solvers.box import slackness
 from stabgen.learners.solvers.rows import SharedRows
-from stabgen.learners.svm import SVM, solve_hinge
+from stabgen.learners.svm import ATTAINABLE_ERROR, SVM, solve_hinge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,13 +26,23 @@ class KernelSVM(Kernelised):
     linear_class: ClassVar[type[PenalisedLinear]] = SVM
 
     def solve(self, kernel: Floats, y: Floats, costs: Floats) -> tuple[Floats, float]:
+        def residuals(duals: Floats) -> Floats:
+            return np.asarray(1 - y * (kernel @ (duals * y)))
+
+        def error(duals: Floats) -> float:
+            return math.sqrt(2 * slackness(residuals(duals), duals, np.zeros(1), costs))
+
         # With a small C every row is inside the margin, and every dual is at its upper bound.
-        duals = costs
-        if (y * (kernel @ (duals * y))).max() > 1:
-            duals = solve_hinge(SharedRows(_square_root(kernel) * y[:, None]), costs, 0.0).duals[0]
-        coefficients = duals * y
-        gap = slackness(1 - y * (kernel @ coefficients), duals, np.zeros(1), costs)
-        return coefficients, math.sqrt(2 * gap)
+        if residuals(costs).min() >= 0:
+            return costs * y, 0.0
+        duals = solve_hinge(SharedRows(_square_root(kernel) * y[:, None]), costs, 0.0).duals[0]
+        if error(duals) > ATTAINABLE_ERROR:
+            # The model is the duals, and the last digits of the free ones decide its gap.
+            free, polished = np.flatnonzero((duals > 0) & (duals < costs)), duals.copy()
+            shift = np.linalg.lstsq(kernel[np.ix_(free, free)], (y * residuals(duals))[free], rcond=1e-10)[0]
+            polished[free] += y[free] * shift
+            duals = min(duals, polished.clip(0, costs), key=error)
+        return duals * y, error(duals)
 
 
 def _square_root(kernel: Floats) -> Floats:

@@ -17,6 +17,7 @@ from stabgen.learners.solvers.newton import SmoothProblem, per_dataset
 from stabgen.learners.solvers.rows import Rows
 
 MOST_ROUNDS = 40
+_PATIENCE = 3
 
 
 class BoxSolution(NamedTuple):
@@ -79,18 +80,21 @@ def by_multipliers(problem: BoxProblem, weights: Floats, duals: Floats, toleranc
     """The method of multipliers: Newton's method on a rounded kink that sharpens as the duals settle."""
     best = BoxSolution(weights.copy(), problem.errors(weights, duals), duals.copy())
     unsolved, errors, sharpness = np.arange(len(weights)), best.errors, 2.0
+    stalled = np.zeros(len(weights), dtype=np.int64)
     for _ in range(MOST_ROUNDS):
-        going = np.flatnonzero(errors > tolerance)
+        going = np.flatnonzero((errors > tolerance) & (stalled[unsolved] < _PATIENCE))
         if not len(going):
             break
         problem, unsolved = problem.take(going), unsolved[going]
         steepness = sharpness * (problem.high - problem.low)
         data = (duals[going], steepness, problem.targets, problem.low, problem.high)
         rounded = SmoothProblem(problem.rows, _force, _stiffness, data)
-        accuracy = np.maximum(0.01 * np.minimum(errors[going], 1) ** 2, tolerance / 10)
+        accuracy = 0.01 * np.minimum(errors[going], 1) ** 2
         weights = newton.minimise(rounded, weights[going], accuracy).weights
         duals = _force(problem.rows.scores(weights), *data)
         errors = problem.errors(weights, duals)
+        # Early rounds may lose ground; late ones that gain nothing have met rounding.
+        stalled[unsolved] += (errors > 0.9 * best.errors[unsolved]) & (sharpness > 1e3)
         _keep_better(best, unsolved, BoxSolution(weights, errors, duals))
         sharpness = min(5 * sharpness, 1e6)
     return best

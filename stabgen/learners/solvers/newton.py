@@ -10,7 +10,8 @@ from stabgen.arguments import Floats, Integers
 from stabgen.learners.solvers.rows import Rows
 
 MOST_STEPS = 100
-_MOST_SEARCH_STEPS = 40
+_MOST_SEARCH_STEPS = 25
+_ROUNDING = 1e-14
 
 
 class Solution(NamedTuple):
@@ -31,6 +32,17 @@ def norms(vectors: Floats) -> Floats:
     return np.where(np.isnan(lengths), np.inf, lengths)
 
 
+class Point(NamedTuple):
+    """Weights, their scores, and minus the gradient there."""
+
+    weights: Floats
+    scores: Floats
+    descent: Floats
+
+    def take(self, datasets: Integers) -> "Point":
+        return Point(*(values[datasets] for values in self))
+
+
 @dataclass(frozen=True)
 class SmoothProblem:
     """``force(scores, *data)`` is -phi_j' and ``stiffness(scores, *data)`` is phi_j''."""
@@ -40,59 +52,54 @@ class SmoothProblem:
     stiffness: Callable[..., Floats]
     data: tuple[Floats, ...]
 
+    def at(self, weights: Floats) -> Point:
+        scores = self.rows.scores(weights)
+        return Point(weights, scores, self.rows.combine(self.force(scores, *self.data)) - weights)
+
     def take(self, datasets: Integers) -> "SmoothProblem":
         data = tuple(per_dataset(values, datasets) for values in self.data)
         return replace(self, rows=self.rows.take(datasets), data=data)
 
 
 def minimise(problem: SmoothProblem, start: Floats, tolerance: float | Floats) -> Solution:
-    """Take damped Newton steps until each dataset's gradient is within its ``tolerance``."""
+    """Take damped Newton steps until each dataset's gradient is within its ``tolerance``, or rounding."""
     solution = Solution(start.copy(), np.full(len(start), np.inf))
     tolerances = np.broadcast_to(tolerance, len(start))
-    unsolved, weights = np.arange(len(start)), start
-    scores = problem.rows.scores(weights)
-    force = problem.force(scores, *problem.data)
+    unsolved, point, moving = np.arange(len(start)), problem.at(start), np.ones(len(start), dtype=bool)
     for steps_left in range(MOST_STEPS, -1, -1):
-        descent = problem.rows.combine(force) - weights
-        errors = norms(descent)
-        solution.weights[unsolved], solution.errors[unsolved] = weights, errors
-        rounding = 1e-15 * norms(weights)
-        going = np.flatnonzero((errors > np.maximum(tolerances[unsolved], rounding)) & np.isfinite(errors))
+        errors = norms(point.descent)
+        solution.weights[unsolved], solution.errors[unsolved] = point.weights, errors
+        going = np.flatnonzero(moving & (errors > tolerances[unsolved]) & np.isfinite(errors))
         if not len(going) or not steps_left:
             break
         if len(going) < len(unsolved):
-            problem, unsolved = problem.take(going), unsolved[going]
-            weights, scores, descent = weights[going], scores[going], descent[going]
+            problem, unsolved, point = problem.take(going), unsolved[going], point.take(going)
         try:
-            step = problem.rows.solve(problem.stiffness(scores, *problem.data), descent)
+            step = problem.rows.solve(problem.stiffness(point.scores, *problem.data), point.descent)
         except np.linalg.LinAlgError:
             break  # The errors recorded above still hold.
-        weights, scores, force = _search_line(problem, weights, scores, step, np.vecdot(descent, step))
+        previous, point = point, _search_line(problem, point, step)
+        moving = norms(point.weights - previous.weights) > _ROUNDING * norms(point.weights)
     return solution
 
 
-def _search_line(
-    problem: SmoothProblem, weights: Floats, scores: Floats, step: Floats, initial_fall: Floats
-) -> tuple[Floats, Floats, Floats]:
+def _search_line(problem: SmoothProblem, start: Point, step: Floats) -> Point:
     """Shorten the steps that overshoot. Slopes decide, since they keep digits that objective values lose."""
-    moved = weights + step
-    new_scores = problem.rows.scores(moved)
-    force = problem.force(new_scores, *problem.data)
-    shift = new_scores - scores
-    slope = np.vecdot(moved, step) - np.vecdot(force, shift)
-    over = np.flatnonzero(slope > 0.1 * initial_fall)
+    end = problem.at(start.weights + step)
+    first, last = -np.vecdot(start.descent, step), -np.vecdot(end.descent, step)
+    over = np.flatnonzero((last > -0.1 * first) & (first < 0))
     if len(over):
-        data = tuple(per_dataset(values, over) for values in problem.data)
-        start, direction, base, change = weights[over], step[over], scores[over], shift[over]
+        problem, start, step = problem.take(over), start.take(over), step[over]
+        shift = problem.rows.scores(step)
 
         def slope_at(length: Floats) -> Floats:
-            pull = np.vecdot(problem.force(base + length[:, None] * change, *data), change)
-            return np.asarray(np.vecdot(start + length[:, None] * direction, direction) - pull)
+            pull = np.vecdot(problem.force(start.scores + length[:, None] * shift, *problem.data), shift)
+            return np.asarray(np.vecdot(start.weights + length[:, None] * step, step) - pull)
 
-        length = _nearly_flat(slope_at, -initial_fall[over], slope[over])[:, None]
-        moved[over], new_scores[over] = start + length * direction, base + length * change
-        force[over] = problem.force(new_scores[over], *data)
-    return moved, new_scores, force
+        length = _nearly_flat(slope_at, first[over], last[over])
+        for whole, part in zip(end, problem.at(start.weights + length[:, None] * step), strict=True):
+            whole[over] = part
+    return end
 
 
 def _nearly_flat(slope_at: Callable[[Floats], Floats], at_low: Floats, at_high: Floats) -> Floats:

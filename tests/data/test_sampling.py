@@ -1,0 +1,42 @@
+"""Every way of drawing a sample has the multinomial law."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from stabgen.data import sampling
+from stabgen.data.sampling import draw_uniform
+
+
+@pytest.mark.parametrize(
+    ("size", "n"),
+    [(100, 1), (100, 25), (100, 90), (100, 101), (100, 700), (100, 10**6), (5, 40), (100, 10**12)],
+)
+def test_counts_are_multinomial(size, n):
+    datasets = 4000
+    counts = draw_uniform(np.random.default_rng(0), size, datasets, n).counts
+    assert (counts.sum(axis=1) == n).all()
+    assert counts.min() >= 0
+    # One row's count is binomial; a uniform jitter makes its distribution function exactly uniform.
+    for column in (counts[:, 0], counts[:, -1], counts[np.arange(datasets), np.arange(datasets) % size]):
+        law, jitter = stats.binom(n, 1 / size), np.random.default_rng(1).random(datasets)
+        assert stats.kstest(law.cdf(column - 1) + jitter * law.pmf(column), "uniform").pvalue > 1e-3
+    pearson = ((counts - n / size) ** 2).sum(axis=1) / (n / size)
+    assert pearson.mean() == pytest.approx(size - 1, abs=4 * np.sqrt(2 * size / datasets))
+
+
+@pytest.mark.parametrize("mean", [0.6, 4.85, 300.0, 99_000.0])
+def test_the_table_is_the_poisson_law(mean):
+    first, cdf, by_slot = sampling._poisson_table(mean)
+    np.testing.assert_allclose(cdf, stats.poisson.cdf(first + np.arange(len(cdf)), mean), atol=1e-11)
+    settled = np.flatnonzero(by_slot >= 0)[::37]
+    for offset in (0.001, 0.999):
+        np.testing.assert_array_equal(by_slot[settled], stats.poisson.ppf((settled + offset) / 2**16, mean))
+
+
+def test_rows_from_counts_come_in_random_order():
+    rng = np.random.default_rng(0)
+    samples = draw_uniform(rng, 10, 3000, 50)
+    rows = samples.rows(rng)
+    assert [np.bincount(line, minlength=10).tolist() for line in rows] == samples.counts.tolist()
+    assert stats.chisquare(np.bincount(rows[:, 0] * 10 + rows[:, 1])).pvalue > 1e-3

@@ -1,0 +1,96 @@
+"""Solvers reach the minimiser, and the error that they report is never too small."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.optimize import approx_fprime
+
+from stabgen.learners.huber import Huber, huber_force
+from stabgen.learners.linear import Table
+from stabgen.learners.logistic import Logistic, logistic_force
+from stabgen.learners.ridge import Ridge
+from stabgen.learners.solvers import box, newton
+from stabgen.learners.solvers.box import BoxProblem, by_multipliers, solve_box
+from stabgen.learners.solvers.rows import SharedRows, StackedRows
+from stabgen.learners.svm import SVM
+from tests.learners.problems import problem
+
+
+@pytest.mark.parametrize(("size", "dimension"), [(30, 4), (30, 120), (150, 120)])
+@pytest.mark.parametrize("layout", ["shared", "stacked", "sparse"])
+def test_every_layout_solves_the_same_system(layout, size, dimension):
+    rng = np.random.default_rng(0)
+    X, factors, vectors = (
+        rng.normal(size=(size, dimension)),
+        rng.poisson(2, (4, size)),
+        rng.random((4, dimension)),
+    )
+    factors[0] = 0
+    rows = {
+        "shared": SharedRows(X),
+        "stacked": StackedRows(np.stack([X] * 4)),
+        "sparse": SharedRows(sparse.csr_array(X)),
+    }[layout]
+    solved = rows.solve(factors.astype(float), vectors)
+    np.testing.assert_allclose(solved + (solved @ X.T * factors) @ X, vectors, atol=1e-9)
+    np.testing.assert_allclose(rows.combine(rows.scores(vectors)), vectors @ X.T @ X)
+
+
+def test_forces_are_minus_the_derivatives():
+    scores, targets, costs = np.linspace(-3, 3, 14), np.full(14, 0.2), np.full(14, 2.0)
+
+    def huber(f):
+        residuals = np.abs(targets - f)
+        return costs @ np.where(residuals <= 0.7, residuals**2 / 2, 0.7 * residuals - 0.7**2 / 2)
+
+    logistic = approx_fprime(scores, lambda f: costs @ np.logaddexp(0, -f))
+    np.testing.assert_allclose(logistic_force(scores, costs), -logistic, atol=1e-5)
+    np.testing.assert_allclose(
+        huber_force(scores, costs, targets, 0.7), -approx_fprime(scores, huber), atol=1e-5
+    )
+
+
+@pytest.mark.usefixtures("either_box_solver")
+@pytest.mark.parametrize("kind", [Ridge, Logistic, Huber, SVM])
+@pytest.mark.parametrize(("C", "dimension"), [(0.02, 5), (10, 5), (1, 130)])
+def test_warm_started_batches_equal_plain_fits(kind, C, dimension):
+    learner = kind(C=C)
+    X, y = problem(120, dimension, classifies=learner.classifies)
+    X[:3], X[3:6], y[3:6] = 0, X[6], y[6]
+    counts = np.random.default_rng(1).poisson(1.0, (5, 120))
+    table = Table(learner, X, y)
+    weights, errors = learner.solver(table, C, 1e-6, np.ones(120))(table.weighted(counts.astype(float)))
+    plain = [learner.fit(X.repeat(row, axis=0), y.repeat(row)).weights for row in counts]
+    assert errors.max() <= 1e-6
+    np.testing.assert_allclose(weights, plain, atol=1e-6, rtol=0)
+    assert np.abs(weights).max() > 0.01
+
+
+@pytest.mark.parametrize("kind", [Logistic, Huber, SVM])
+@pytest.mark.parametrize("steps", [0, 1, 2])
+def test_a_solver_that_is_cut_short_owns_up_to_its_error(kind, steps, monkeypatch):
+    learner = kind(C=0.3)
+    data = problem(300, 6, classifies=learner.classifies)
+    exact, table = learner.fit(*data).weights, Table(learner, *data)
+    monkeypatch.setattr(newton, "MOST_STEPS", steps)
+    monkeypatch.setattr(box, "MOST_ROUNDS", steps)
+    monkeypatch.setattr(box, "has_compiler", lambda: False)
+    (weights,), (error,) = learner.solver(table, 0.3, 1e-10)(table.weighted(np.ones((1, 300))))
+    assert 1e-9 < np.linalg.norm(weights - exact) <= error
+
+
+def test_the_box_error_is_exact_where_the_objective_is_a_plain_quadratic():
+    # One row whose dual is at its bound: the minimiser is 0.1.
+    hinge = BoxProblem(SharedRows(np.ones((1, 1))), np.ones((1, 1)), np.zeros((1, 1)), np.full((1, 1), 0.1))
+    assert hinge.errors(np.array([[0.4]]), np.array([[0.1]])) == pytest.approx([0.3])
+    assert hinge.errors(np.array([[0.0]]), np.array([[0.0]])) == pytest.approx([np.sqrt(0.2)])
+    assert hinge.errors(np.array([[np.nan]]), np.array([[0.1]])) == [np.inf]
+
+
+def test_the_compiled_solver_needs_no_help_and_equals_the_plain_one(monkeypatch):
+    X, y = problem(400, 8, classifies=False)
+    costs = 0.2 * np.random.default_rng(0).poisson(1.0, (6, 400))
+    absolute, start = BoxProblem(SharedRows(X), y[None], -costs, costs), (np.zeros((6, 8)), 0 * costs)
+    plain = by_multipliers(absolute, *start, 1e-6)
+    monkeypatch.setattr(box, "by_multipliers", None)
+    np.testing.assert_allclose(solve_box(absolute, *start, 1e-6).weights, plain.weights, atol=1e-6, rtol=0)
