@@ -1,7 +1,7 @@
 """Every example of the manual runs, and every link in it leads somewhere.
 
 A page's examples run in order in one empty folder: ``python`` blocks in one namespace, ``pycon`` blocks as
-doctests, and the ``$ stabgen`` lines of ``console`` blocks. A block that opens with ``# file: NAME`` is saved.
+doctests, and the ``$ stabgen`` lines of ``console`` blocks. A block opening ``# file: NAME`` is saved.
 """
 
 import doctest

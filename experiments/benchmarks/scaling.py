@@ -1,0 +1,107 @@
+"""How time and memory grow with workers, trials, n and rows, and what starting up costs."""
+
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import stabgen
+from benchmarks import baselines
+from benchmarks.timing import at_least, at_most, in_fresh_process, interleaved, print_heading, print_row
+from stabgen import bounds
+
+LEARNERS = ("ridge", "logistic", "svm")
+on_the_wall = partial(interleaved, clock=time.perf_counter)
+
+
+def experiment(learner: str, **settings: object) -> Callable[..., object]:
+    population = stabgen.FinitePopulation(*baselines.table(learner, 2000, 10))
+    return partial(stabgen.simulate, population, {"name": learner, "lam": 0.01}, **{"n": 1000, **settings})
+
+
+def peak_bytes(job: Callable[[], object]) -> int:
+    tracemalloc.start()
+    job()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def check(name: str, ratio: float, verdict: Callable[[float, float], str], target: float) -> None:
+    print_row(name, ratio, verdict(ratio, target))
+
+
+def growth() -> None:
+    """Workers, trials and n, at d = 10."""
+    print_heading("Scaling", ["measure", "ratio", "target"])
+    for learner in LEARNERS:
+        job = experiment(learner)
+        few, many = interleaved(partial(job, trials=300), partial(job, trials=3000), rounds=3)
+        check(f"{learner}: time of ten times the trials", many / few, at_most, 11)
+
+        long = partial(job, trials=int(3000 * 10 / many))
+        one, two = on_the_wall(partial(long, n_jobs=1), partial(long, n_jobs=2), rounds=1)
+        check(f"{learner}: speed of two workers on a job of {one:.0f} s", one / two, at_least, 1.6)
+
+        small, large = (experiment(learner, n=n, trials=500) for n in (10**5, 10**8))
+        seconds = interleaved(small, large, rounds=3)
+        check(f"{learner}: time at n = 1e8 over n = 1e5", seconds[1] / seconds[0], at_most, 2)
+        check(f"{learner}: memory at n = 1e8 over n = 1e5", peak_bytes(large) / peak_bytes(small), at_most, 2)
+    tiny = experiment("ridge", n=100, trials=30)
+    serial, auto = on_the_wall(partial(tiny, n_jobs=1), partial(tiny, n_jobs=2), rounds=51)
+    check("time of a tiny job on two workers over one", auto / serial, at_most, 1.2)
+
+
+def calculators() -> None:
+    """Start-up, and the tightest bound on arrays."""
+    print_heading("Calculators", ["measure", "ratio", "target"])
+    script = Path(sys.executable).with_name("stabgen")
+    commands = [
+        [sys.executable, "-c", "import numpy"],
+        [script, "--help"],
+        [script, "bound", "--n", "10000", "--gamma", "1e-4"],
+    ]
+    runs = (partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL) for command in commands)
+    numpy, usage, bound = on_the_wall(*runs, rounds=11)
+    check("`stabgen --help` over importing NumPy", usage / numpy, at_most, 4)
+    check("`stabgen bound` over importing NumPy", bound / numpy, at_most, 4)
+
+    exponents = np.random.default_rng(0).uniform((1, -8, -12), (9, -1, -0.5), (100_000, 3)).T
+    n, gamma, delta = np.ascontiguousarray(10**exponents)
+    formulas = (
+        partial(f, n=n.round(), gamma=gamma, delta=delta) for f in (bounds.paper_tail, bounds.tightest)
+    )
+    paper, tightest = on_the_wall(*formulas, rounds=11)
+    check("`tightest` over `paper_tail` on 100,000 points", tightest / paper, at_most, 500)
+
+
+def large_inputs() -> None:
+    """Whole processes, with their peak memory."""
+    print_heading("Large inputs", ["job", "seconds", "peak MB", "target"])
+    with tempfile.TemporaryDirectory() as folder:
+        config = {"population": {"name": "bernoulli"}, "learner": {"name": "mean"}, "n": 1000, "m": 10}
+        run = f"import stabgen; stabgen.run({ ({**config, 'trials': 10**6})!r}, out={folder + '/run'!r})"
+        seconds, megabytes = in_fresh_process(run)
+        print_row("a run with ten million datasets in one cell", seconds, megabytes, at_most(megabytes, 1000))
+        for learner in LEARNERS:
+            costs = []
+            for rows in (50_000, 500_000):
+                X, y = baselines.table(learner, rows, 10)
+                path = f"{folder}/table.csv"
+                pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(path, index=False, float_format="%.5f")
+                arguments = ["certify", path, "--target", "y", "--learner", learner]
+                costs.append(
+                    in_fresh_process(
+                        f"from stabgen.cli import main; main({arguments}, standalone_mode=False)"
+                    )
+                )
+                grown = float(np.divide(costs[-1], costs[0]).max())
+                target = f"growth {grown:.2g}, {at_most(grown, 10)}" if rows > 50_000 else ""
+                print_row(f"`certify --learner {learner}` on {rows:,} rows", *costs[-1], target)
