@@ -4,9 +4,12 @@ Arguments are keywords, arrays broadcast, and scalars give a float. Stability is
 replace-one ``beta=``, and a loss in [0, B] takes ``loss_bound=B``. docs/bounds.md is the catalogue.
 """
 
+from stabgen.bounds.catalogue import BoundRecord, compare
 from stabgen.bounds.centring import cantelli, chebyshev, martingale, sharp_second_moment
 from stabgen.bounds.defaults import risk, tightest, tightest_name, tightest_tail
 from stabgen.bounds.holdout import clopper_pearson, hoeffding, kl
+from stabgen.bounds.lower import coin_memoriser, many_features
+from stabgen.bounds.planning import UnreachableError, required_delta, required_gamma, required_n
 from stabgen.bounds.private_training import dp_gap, dp_risk
 from stabgen.bounds.published import (
     bousquet_elisseeff,
@@ -33,6 +36,8 @@ from stabgen.bounds.selector import (
 from stabgen.bounds.tilting import tilt, tilt_closed, tilt_risk, tilt_risk_grid
 
 __all__ = [
+    "BoundRecord",
+    "UnreachableError",
     "bousquet_elisseeff",
     "bousquet_elisseeff_polynomial",
     "bousquet_elisseeff_second_moment",
@@ -40,17 +45,23 @@ __all__ = [
     "cantelli",
     "chebyshev",
     "clopper_pearson",
+    "coin_memoriser",
+    "compare",
     "dp_gap",
     "dp_risk",
     "expected_maximum",
     "hoeffding",
     "kl",
+    "many_features",
     "martingale",
     "paper_chebyshev",
     "paper_epsilon",
     "paper_m",
     "paper_second_moment",
     "paper_tail",
+    "required_delta",
+    "required_gamma",
+    "required_n",
     "risk",
     "score_sensitivity",
     "selected_gap",

@@ -12,7 +12,7 @@ from stabgen.bounds.units import Values, evaluate
 Status = Literal["proved", "quoted"]
 
 STATUS_MEANINGS: dict[Status, str] = {
-    "proved": "proved in stabgen's docs/proofs.md; model-written and model-checked, not peer-reviewed",
+    "proved": "see stabgen's docs/proofs.md, which is model-written and model-checked, not peer-reviewed",
     "quoted": "rests on a published theorem, whose constants were checked against a restatement only",
 }
 PAPER = "Zhu, Hua and Gao (2022)"
@@ -94,7 +94,8 @@ def _named_after(formula: Callable[..., Floats], calculator: Callable[..., Value
     # functools.wraps would also make help() show the formula's signature.
     for attribute in ("__module__", "__name__", "__qualname__"):
         setattr(calculator, attribute, getattr(formula, attribute))
-    credit = f"Source: {facts['source']}.\nStatus: {STATUS_MEANINGS[facts['status']]}.\n\nExamples\n"
+    source, status = facts["source"], facts["status"]
+    credit = f"Source: {source}.\nStatus: {status}; {STATUS_MEANINGS[status]}.\n\nExamples\n"
     calculator.__doc__ = inspect.cleandoc(formula.__doc__ or "").replace("Examples\n", credit)
     vars(calculator).update(facts, formula=formula)
     return documented(calculator)

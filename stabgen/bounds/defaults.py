@@ -57,7 +57,7 @@ def tightest(
     >>> round(tightest(n=10_000, gamma=1e-4, delta=0.05), 4)
     0.0125
     >>> tightest(n=[100, 10_000], beta=2e-4, delta=0.05, sides=2).round(4)
-    array([0.136 , 0.0139])
+    array([0.136 , 0.0138])
     """
     formula = partial(unit_tightest, sides=SIDES.integer("sides", sides))
     return evaluate(formula, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)

@@ -56,3 +56,8 @@ def test_pure_dp(case):
     given = {"n": case["n"], "epsilon": case["eps"], "delta": case["delta"]}
     assert bounds.dp_gap(**given) == close(case["dp_gap"])
     assert bounds.dp_risk(empirical_risk=case["empirical_risk"], **given) == close(case["dp_risk"])
+
+
+def test_lower_bounds(row, point):
+    for name, value in row["lower_bounds"].items():
+        assert getattr(bounds, name)(**point) == close(value), name

@@ -1,0 +1,105 @@
+"""Everything that the catalogue says about one point, as plain values and as a text for people."""
+
+from dataclasses import asdict
+from typing import Any
+
+from stabgen.bounds import lower
+from stabgen.bounds.calculators import STATUS_MEANINGS
+from stabgen.bounds.catalogue import SECOND_MOMENTS, compare
+from stabgen.bounds.defaults import risk, tightest, tightest_name
+from stabgen.guarantees import rounded_up
+
+Summary = dict[str, Any]
+
+
+def summarise(
+    *, n: int, gamma: float, delta: float, sides: int, loss_bound: float, empirical_risk: float | None
+) -> Summary:
+    """The tail bounds, second moments and lower bounds at one point, and the risk if it is asked for."""
+    point: Summary = {"n": n, "gamma": gamma, "delta": delta, "loss_bound": loss_bound}
+    summary = {
+        **point,
+        "sides": sides,
+        "tightest": tightest(**point, sides=sides),
+        "tightest_name": tightest_name(**point, sides=sides),
+        "bounds": [asdict(record) for record in compare(**point, sides=sides)],
+    }
+    moments: list[Summary] = []
+    for bound in SECOND_MOMENTS:
+        value = bound(n=n, gamma=gamma, loss_bound=loss_bound)
+        facts = {"vacuous": value >= loss_bound * loss_bound, "source": bound.source, "status": bound.status}
+        moments.append({"name": bound.__name__, "value": value, **facts})
+    summary["second_moments"] = sorted(moments, key=lambda moment: moment["value"])
+    has_lower = n <= lower.LARGEST_N and gamma / loss_bound <= lower.LARGEST_GAMMA
+    instances = (lower.coin_memoriser, lower.many_features) if has_lower else ()
+    summary["lower_bounds"] = [{"name": each.__name__, "value": each(**point)} for each in instances]
+    if empirical_risk is not None:
+        summary |= {"empirical_risk": empirical_risk, "risk": risk(empirical_risk=empirical_risk, **point)}
+    return summary
+
+
+def _rounded_down(value: float) -> str:
+    return f"{-float(rounded_up(-value)):.4g}"
+
+
+def _table(rows: list[Summary]) -> list[str]:
+    cells = [("bound", "value", "sides", "note", "status", "source")]
+    for row in rows:
+        note = ", ".join(mark for mark in ("tightest", "vacuous") if row.get(mark))
+        sides = str(row.get("sides", "-"))
+        cells.append((row["name"], rounded_up(row["value"]), sides, note, row["status"], row["source"]))
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in cells]
+
+
+def _room(summary: Summary) -> str:
+    if not summary["lower_bounds"]:
+        return f"Lower bounds need n <= {lower.LARGEST_N:,} and gamma <= {summary['loss_bound'] / 2:g}."
+    best = max(summary["lower_bounds"], key=lambda instance: instance["value"])
+    line = f"No theorem can give less than {_rounded_down(best['value'])} ({best['name']})"
+    if best["value"] <= 0:
+        return f"{line}."
+    return f"{line}; the tightest is {summary['tightest'] / best['value']:.3g} times that."
+
+
+def describe_plan(*, solved_for: str, value: float, gap: float, bound: str) -> str:
+    """The answer to a planning question, rounded so that the printed number still meets the target."""
+    if solved_for == "n":
+        answer = f"Least n: {value:,}"
+    elif solved_for == "gamma":
+        answer = f"Largest gamma: {_rounded_down(value)} (beta: {_rounded_down(2 * value)})"
+    else:
+        answer = f"Least delta: {rounded_up(value)}"
+    return f"{answer}, for {bound} to be at most {gap}."
+
+
+def describe(summary: Summary) -> str:
+    """``summary`` as text, with upper bounds rounded up and lower bounds rounded down."""
+    loss_bound, tails = summary["loss_bound"], summary["bounds"]
+
+    def at_most(value: float) -> str:
+        return f"at most {rounded_up(value)}{' (vacuous)' * (value >= loss_bound)}"
+
+    gap = "|true risk - training risk|" if summary["sides"] == 2 else "true risk - training risk"
+    lines = [
+        f"n = {summary['n']:,}, gamma = {summary['gamma']:g}, loss in [0, {loss_bound:g}]",
+        f"Except with probability {rounded_up(summary['delta'])}, {gap} is "
+        f"{at_most(summary['tightest'])}, by {summary['tightest_name']}.",
+    ]
+    if "risk" in summary:
+        lines.append(
+            f"As a separate statement at the same delta: with training risk {summary['empirical_risk']:g}, "
+            f"the true risk is {at_most(summary['risk'])}."
+        )
+    header, *rows = _table([*tails, *summary["second_moments"]])
+    lines += [
+        _room(summary),
+        "",
+        header,
+        *rows[: len(tails)],
+        "",
+        "Mean squared gap:",
+        *rows[len(tails) :],
+        "",
+    ]
+    return "\n".join([*lines, *(f"{status}: {meaning}" for status, meaning in STATUS_MEANINGS.items())])

@@ -1,0 +1,194 @@
+"""``stabgen bound``: compare every bound at one point, or solve for n, gamma or delta."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+_PLOT_FORMATS = ("png", "pdf", "svg")
+_DEFAULT_DELTA = 0.05
+_SCHEDULE = re.compile(r"(?P<scale>[^/]+)(?:/(?:(?P<root>sqrt\(n\))|(?P<n>n)(?:\^(?P<power>\d*\.?\d+))?))?")
+
+Results = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    """A stability of scale / n^power."""
+
+    text: str
+    scale: float
+    power: float
+
+    def __call__(self, n: float) -> float:
+        return self.scale / math.pow(n, self.power)
+
+    @classmethod
+    def parse(cls, name: str, text: str) -> "_Schedule":
+        from stabgen.arguments import NON_NEGATIVE, ArgumentError
+
+        text = text.replace(" ", "")
+        refusal = ArgumentError(name, text, "a number >= 0, or C/n, C/sqrt(n) or C/n^P with P up to 10")
+        if not (match := _SCHEDULE.fullmatch(text)):
+            raise refusal
+        try:
+            scale = float(match["scale"])
+        except ValueError:
+            raise refusal from None
+        power = 0.5 if match["root"] else float(match["power"] or 1) if match["n"] else 0.0
+        if power > 10:
+            raise refusal
+        return cls(text, NON_NEGATIVE.number(name, scale), power)
+
+
+def _at(schedules: dict[str, _Schedule], n: float) -> dict[str, Any]:
+    return {name: schedule(n) for name, schedule in schedules.items()}
+
+
+def _solve(n: int | None, schedules: dict[str, _Schedule], delta: float | None, **target: Any) -> Results:
+    """The one of n, gamma and delta that was left out."""
+    from stabgen import bounds
+
+    level = _DEFAULT_DELTA if delta is None else delta
+    answer: Results
+    if n is None and schedules:
+        answer = {"n": bounds.required_n(delta=level, **(target | schedules))}
+    elif n is not None and not schedules:
+        answer = {"gamma": bounds.required_gamma(n=n, delta=level, **target)}
+    elif n is not None and delta is None:
+        answer = {"delta": bounds.required_delta(n=n, **target, **_at(schedules, n))}
+    else:
+        raise ValueError(
+            "With --gap, leave out the one thing to solve for: --n, the stability (--gamma or --beta), or "
+            f"--delta. Got {'all three' if schedules else 'neither --n nor a stability'}."
+        )
+    ((unknown, value),) = answer.items()
+    return {"solved_for": unknown, "value": value, "gap": target["gap"], "bound": target["bound"]}
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity, so a bound that overflowed is null."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _plot(path: Path, results: Results, schedules: dict[str, _Schedule]) -> None:
+    import numpy as np
+    from matplotlib.figure import Figure
+
+    from stabgen.files import replacing
+    from stabgen.report.bound_figures import plot_bounds_against_n
+
+    n = results["n"]
+    sizes = np.unique(np.rint(np.geomspace(max(1, n / 1000), n * 1000.0, 200)))
+    stability: dict[str, Any] = {name: [at(size) for size in sizes] for name, at in schedules.items()}
+    figure = Figure(figsize=(8.5, 4.8), layout="constrained")
+    settings = {name: results[name] for name in ("delta", "sides", "loss_bound")}
+    ax = plot_bounds_against_n(figure.add_subplot(), n=sizes, **stability, **settings)
+    ax.axvline(n, color="grey", linewidth=0.8, linestyle="dotted")
+    given = ", ".join(f"{name} = {schedule.text}" for name, schedule in schedules.items())
+    ax.set_title(f"{ax.get_title()}, {given}")
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=150)
+    click.echo(f"Wrote {path}", err=True)
+
+
+def _check_plot_path(path: Path) -> None:
+    from stabgen.arguments import ArgumentError
+
+    if path.suffix[1:].lower() not in _PLOT_FORMATS:
+        raise ArgumentError("--plot", str(path), "a file name that ends in .png, .pdf or .svg")
+    if not path.parent.is_dir():
+        raise ArgumentError("--plot", str(path), "a file in an existing folder", "Create the folder first.")
+
+
+@click.command()
+@click.option("--n", type=float, metavar="N", help="The number of examples; 1e5 is accepted.")
+@click.option("--gamma", metavar="G", help="Remove-one stability: a number, C/n, C/sqrt(n) or C/n^P.")
+@click.option("--beta", metavar="B", help="Replace-one stability, in the same forms.")
+@click.option(
+    "--delta", type=float, metavar="D", help=f"The failure probability.  [default: {_DEFAULT_DELTA}]"
+)
+@click.option("--sides", type=int, default=1, metavar="1|2", help="2 bounds the absolute gap.  [default: 1]")
+@click.option("--loss-bound", type=float, default=1.0, show_default=True, help="The largest possible loss.")
+@click.option("--empirical-risk", type=float, help="The training loss; adds a bound on the true risk.")
+@click.option("--gap", type=float, help="Plan: solve for whichever of n, gamma and delta is left out.")
+@click.option("--bound", metavar="NAME", help="The bound to plan with.  [default: tightest]")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Draw the bounds against n into this .png, .pdf or .svg file.",
+)
+def command(
+    *,
+    n: float | None,
+    gamma: str | None,
+    beta: str | None,
+    delta: float | None,
+    sides: int,
+    loss_bound: float,
+    empirical_risk: float | None,
+    gap: float | None,
+    bound: str | None,
+    as_json: bool,
+    plot: Path | None,
+) -> None:
+    """Calculate and compare bounds on the gap between true and training risk, or plan n, gamma or delta.
+
+    The stability must be proved. A measured one is only a lower estimate, and certifies nothing.
+
+    \b
+    stabgen bound --n 10000 --gamma 1e-4             every bound
+    stabgen bound --gap 0.05 --gamma 1/n             how many examples?
+    stabgen bound --gap 0.05 --n 10000               how stable?
+    stabgen bound --gap 0.02 --n 10000 --gamma 1e-4  how sure?
+    """
+    from stabgen.arguments import whole_numbers
+    from stabgen.bounds.summary import describe, describe_plan, summarise
+    from stabgen.guarantees import effective_gamma
+
+    if plot is not None:
+        _check_plot_path(plot)
+    size = None if n is None else whole_numbers(1, 10**15).integer("n", n)
+    texts = {"gamma": gamma, "beta": beta}
+    schedules = {name: _Schedule.parse(name, text) for name, text in texts.items() if text is not None}
+    plan = {}
+    if gap is not None:
+        name = "tightest" if bound is None else bound
+        plan = _solve(size, schedules, delta, gap=gap, bound=name, sides=sides, loss_bound=loss_bound)
+        match plan["solved_for"], plan["value"]:
+            case "n", value:
+                size = value
+            case "gamma", value:
+                schedules = {"gamma": _Schedule(f"{value:.4g}", value, 0)}
+            case "delta", value:
+                delta = value
+    elif bound is not None:
+        raise ValueError("--bound names the bound to plan with. Add --gap, or leave it out to see them all.")
+    if size is None or not schedules:
+        missing = "--n" if size is None else "--gamma (or --beta)"
+        raise ValueError(
+            f"{missing} is missing. Give --n and --gamma, or give --gap to solve for one of them."
+        )
+    results = summarise(
+        n=size,
+        gamma=float(effective_gamma(**_at(schedules, size))),
+        delta=_DEFAULT_DELTA if delta is None else delta,
+        sides=sides,
+        loss_bound=loss_bound,
+        empirical_risk=empirical_risk,
+    )
+    if plot is not None:
+        _plot(plot, results, schedules)
+    if as_json:
+        click.echo(json.dumps(_finite({"plan": plan, **results} if plan else results), indent=2))
+    else:
+        click.echo(f"{describe_plan(**plan)}\n\n{describe(results)}" if plan else describe(results))
