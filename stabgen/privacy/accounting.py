@@ -141,6 +141,13 @@ def _reachable(epsilon: float, delta: float, neighbours: Neighbours) -> Cost:
     return Cost(epsilon=epsilon, delta=delta, neighbours=neighbours)
 
 
+def _grid_interval(counts: dict[Cost | Noise, int], spread: float) -> float:
+    """Rounding up costs up to an interval per run, so the most repeated epsilon is put exactly on the grid."""
+    finest = 20 * spread / _MOST_GRID_POINTS
+    anchor = _cost(max(counts, key=lambda step: (isinstance(step, Cost), counts[step]))).epsilon
+    return math.ldexp(anchor, -math.floor(math.log2(anchor / finest))) if anchor > finest else finest
+
+
 def _numerical_epsilon(pld: Any, counts: dict[Cost | Noise, int], mu: float, delta: float) -> float:
     """dp-accounting's epsilon, or infinity where it cannot be relied on."""
     sizes = [(_cost(step).epsilon, count) for step, count in counts.items()]
@@ -149,8 +156,7 @@ def _numerical_epsilon(pld: Any, counts: dict[Cost | Noise, int], mu: float, del
     largest = max(mu, *(size for size, _ in sizes))
     if target <= 0 or largest > _LARGEST_STEP or not _LOSS_RANGE[0] < spread < _LOSS_RANGE[1]:
         return math.inf
-    # A power of ten, so that decimal epsilons lie on the grid.
-    grid = {"value_discretization_interval": 10.0 ** math.ceil(math.log10(20 * spread / _MOST_GRID_POINTS))}
+    grid = {"value_discretization_interval": _grid_interval(counts, spread)}
     # The sensitivity is already that of the user's relation, so dp-accounting's default one is right.
     parts = [pld.from_gaussian_mechanism(1 / max(mu, 1e-7), **grid)] if mu else []
     for step, count in counts.items():

@@ -43,6 +43,8 @@ def _bits(secrets: ArrayLike, most: int) -> Floats:
 
 
 def _published(mechanism: Publisher, sums: Floats, random: np.random.Generator) -> Floats:
+    if not callable(mechanism):
+        raise ArgumentError("mechanism", mechanism, "a function of (sums, rng)")
     answers = FINITE.array("the mechanism's output", mechanism(sums, random))
     if answers.shape != sums.shape:
         raise ArgumentError(

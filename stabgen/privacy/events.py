@@ -98,6 +98,15 @@ def _divisions(first: Outputs, second: Outputs) -> Iterator[_Cells]:
 
     shift = standard(first).mean(axis=0) - standard(second).mean(axis=0)
     yield _number_cells("the output along its shift", lambda outputs: standard(outputs) @ shift, pooled)
+    medians = np.array([np.quantile(standard(side), 0.5, axis=0) for side in (first, second)])
+
+    def between(outputs: Outputs) -> Floats:
+        """The log-likelihood ratio, were the noise Laplace."""
+        return np.asarray(
+            np.clip(standard(outputs), medians.min(axis=0), medians.max(axis=0)) @ np.sign(shift)
+        )
+
+    yield _number_cells("the output's place between its two medians", between, pooled)
     for column in np.argsort(-np.abs(shift))[:_MOST_COORDINATES].tolist():
 
         def coordinate(outputs: Outputs, column: int = column) -> Floats:
