@@ -23,6 +23,8 @@ LEARNERS = {
     "gradient_descent": "stabgen.learners.descent:GradientDescent",
     "sgd": "stabgen.learners.descent:SGD",
     "subbagging": "stabgen.learners.subbagging:Subbagging",
+    "ontology_score": "stabgen.learners.ontology_score:OntologyScore",
+    "ontology_vector": "stabgen.learners.ontology_vector:OntologyVector",
     "memoriser": "stabgen.learners.hard_instances:Memoriser",
     "mean_field": "stabgen.learners.hard_instances:MeanField",
     "import": "stabgen.learners.imported:Imported",
@@ -35,6 +37,7 @@ POPULATIONS = {
     "digits": "stabgen.data.datasets:digits",
     "diabetes": "stabgen.data.datasets:diabetes",
     "table": "stabgen.data.table_population:table",
+    "ontology": "stabgen.data.ontology.population:Ontology",
 }
 MAY_DEPEND_ON_N = ("lam", "C", "alpha", "gamma", "claimed_gamma")
 _TABLES = {"learner": LEARNERS, "population": POPULATIONS}

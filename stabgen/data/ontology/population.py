@@ -1,0 +1,162 @@
+"""The uniform distribution on the terms of an ontology."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stabgen.arguments import ArgumentError, Floats, Integers, flag, suggestion, whole_numbers
+from stabgen.data.ontology.graph import HIERARCHY, Graph
+from stabgen.data.ontology.listing import relation_name
+from stabgen.data.ontology.reading import read_listing
+from stabgen.data.ontology.words import hashed_words
+from stabgen.data.sampling import draw_uniform, uniform_block_size
+from stabgen.data.table_population import TableNotice
+from stabgen.data.tables.options import as_names
+from stabgen.data.tables.spelling import fold, listed
+from stabgen.samples import Samples
+
+# A table, so that it needs no extra.
+EXAMPLE = Path(__file__).with_name("instruments.csv")
+_BUCKETS = whole_numbers(1, 2**16)
+
+
+class Ontology:
+    """The terms of an ontology, drawn uniformly and with replacement, so that samples are exactly i.i.d.
+
+    Parameters
+    ----------
+    path : path, optional
+        A local OBO file or table of child and parent, gzipped or not. URLs are never fetched. The default
+        is the shipped example, on musical instruments.
+    relations : sequence of str
+        The relations that make one term the parent of another.
+    buckets : int
+        The number of columns that words are hashed into.
+    ignore_dangling : bool
+        Whether a link to a missing or obsolete parent is left out, instead of being an error.
+    encoding, separator, sheet, header_row, last_row : optional
+        Overrides of the reader's guesses. All but ``encoding`` concern tables only.
+
+    Attributes
+    ----------
+    ids, names, definitions : tuple of str
+        The current terms, sorted by id. The rows of every array are in this order.
+    vectors : sparse array of shape (terms, buckets + 1)
+        The hashed words of each name and definition, and a constant, scaled to norm 1.
+    ancestry : sparse array of shape (terms, terms)
+        The indicator of each term and its ancestors, scaled to norm 1.
+    depth, position : ndarray
+        The longest path to a root, and the place in a depth-first walk, each scaled to [-1, 1].
+    notices : list of str
+        What the reader guessed or left out. Each is also issued as a warning.
+
+    Examples
+    --------
+    >>> instruments = Ontology()
+    >>> instruments.definitions[instruments.index("Viola")]
+    'A bowed lute with four strings, tuned a fifth below the violin.'
+    """
+
+    name = "ontology"
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        relations: Sequence[str] = HIERARCHY,
+        buckets: int = 4096,
+        ignore_dangling: bool = False,
+        encoding: str | None = None,
+        separator: str | None = None,
+        sheet: str | int | None = None,
+        header_row: int | None = None,
+        last_row: int | None = None,
+    ) -> None:
+        if not isinstance(path, str | os.PathLike | None):
+            raise ArgumentError("path", path, "the path of a local file")
+        chosen = [relation_name(name) for name in as_names("relations", relations)]
+        if not chosen:
+            raise ArgumentError("relations", relations, "a list of at least one relation, such as [is_a]")
+        buckets, lenient = _BUCKETS.integer("buckets", buckets), flag("ignore_dangling", ignore_dangling)
+        listing = read_listing(
+            EXAMPLE if path is None else Path(path),
+            encoding=encoding,
+            separator=separator,
+            sheet=sheet,
+            header_row=header_row,
+            last_row=last_row,
+        )
+        graph = Graph.of(listing, chosen, ignore_dangling=lenient)
+        self.source, self.notices = Path(listing.source).name, [] if path is None else listing.notices
+        self.ids = tuple(term.id for term in graph.terms)
+        self.names = tuple(term.name for term in graph.terms)
+        self.definitions = tuple(term.definition for term in graph.terms)
+        self.ancestry = _unit_rows(graph.ancestors())
+        self.vectors = _unit_rows(hashed_words((f"{t.name} {t.definition}" for t in graph.terms), buckets))
+        self.depth, self.position = _centred(graph.depths()), _centred(graph.positions())
+        for notice in self.notices:
+            warnings.warn(notice, TableNotice, stacklevel=2)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Ontology({self.source!r}, {len(self):,} terms)"
+
+    def index(self, term: str) -> int:
+        """The row of the term with this id or, give or take letter case, this name."""
+        if not isinstance(term, str):
+            raise ArgumentError("term", term, "an id or a name, as text")
+        if term in self.ids:
+            return self.ids.index(term)
+        rows = self._spellings.get(fold(term), [])
+        if len(rows) > 1:
+            sharing = listed([self.ids[row] for row in rows])
+            raise ArgumentError("term", term, "the name of just one term", f"Give its id: {sharing}.")
+        if not rows:
+            allowed = f"the id or name of a current term of {self.source}"
+            raise ArgumentError("term", term, allowed, suggestion(term, self.names))
+        return rows[0]
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, spellings in enumerate(zip(self.ids, self.names, strict=True)):
+            for spelling in set(map(fold, spellings)):
+                rows.setdefault(spelling, []).append(row)
+        return rows
+
+    @cached_property
+    def data_hash(self) -> str:
+        """A SHA-256 of the vectors and labels."""
+        digest = hashlib.sha256(f"ontology {self.vectors.shape}".encode())
+        for matrix in (self.vectors, self.ancestry):
+            digest.update(matrix.indptr.astype("<i4").data)
+            digest.update(matrix.indices.astype("<i4").data)
+        digest.update(np.stack([self.depth, self.position]).astype("<f8").data)
+        return digest.hexdigest()
+
+    def block_size(self, n: int) -> int:
+        """How many datasets of size ``n`` are drawn at once."""
+        return uniform_block_size(len(self), n)
+
+    def draw(self, rng: np.random.Generator, datasets: int, n: int) -> Samples:
+        """Draw ``datasets`` i.i.d. samples of ``n`` terms."""
+        return draw_uniform(rng, len(self), datasets, n)
+
+
+def _unit_rows(indicators: csr_array) -> csr_array:
+    """Scale in place, a few units of rounding short, so that no norm exceeds 1."""
+    lengths = np.diff(indicators.indptr)
+    indicators.data = np.repeat((1 - 2.0**-51) / np.sqrt(lengths), lengths)
+    return indicators
+
+
+def _centred(values: Integers) -> Floats:
+    return np.asarray(2 * values / values.max() - 1)

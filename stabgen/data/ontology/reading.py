@@ -1,0 +1,76 @@
+"""From a local file to a `Listing`. The contents decide between OBO and a table."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Any
+
+from stabgen.data.ontology.listing import Listing
+from stabgen.data.ontology.obo import read_obo
+from stabgen.data.ontology.table import read_links
+from stabgen.data.tables import ReadOptions, read_table
+from stabgen.data.tables.sources import read_bytes
+
+_BINARY_TABLES = (b"PAR1", b"PK\x03\x04")
+_OBO_LINE = re.compile(r"(?:^\ufeff?|[\r\n])[ \t]*(?:\[term\][ \t]*[\r\n]|format-version:)", re.IGNORECASE)
+_OTHER_FORMATS = re.compile(r'\ufeff?\s*(<|@prefix|@base|Prefix\s*[(:]|Ontology\s*[(:]|\[?\s*\{\s*")')
+
+
+def read_listing(path: Path, **overrides: Any) -> Listing:
+    """The terms and links in a file. ``overrides`` are fields of the table reader's options."""
+    listing, data = Listing(str(path)), read_bytes(path)
+    encoding = ReadOptions.of(overrides).encoding or _encoding_of(data)
+    text = "" if data.startswith(_BINARY_TABLES) else data.decode(encoding, errors="replace")
+    if _OTHER_FORMATS.match(text[:4096]):
+        raise listing.error(
+            1,
+            "this is OWL, RDF, JSON or a web page, and stabgen reads OBO files and tables of child and "
+            "parent. Download the ontology's .obo edition, or convert it to one.",
+        )
+    if _OBO_LINE.search(text) or (text and ".obo" in path.name.lower()[-7:]):
+        if overrides.get("encoding") is None and encoding != "utf-8":
+            listing.note(f"read as {encoding} (override: encoding).")
+        if "\ufffd" in text:
+            _check_encoding(data, encoding, listing)
+        read_obo(text, listing)
+        return listing
+    try:
+        table = read_table(path, **overrides)
+    except ValueError as error:
+        raise ValueError(
+            f"{_as_settings(str(error))} (It has no [Term], so it was read as a table.)"
+        ) from None
+    read_links(table, listing)
+    listing.notices.extend(map(_as_settings, table.notices))
+    return listing
+
+
+def _encoding_of(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if 0 in data[:2]:
+        return "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        # A file that is UTF-8 but for a stray byte is damaged, and reading it as cp1252 would garble the rest.
+        return "cp1252" if data.decode(errors="ignore").isascii() else "utf-8"
+    return "utf-8"
+
+
+def _check_encoding(data: bytes, encoding: str, listing: Listing) -> None:
+    try:
+        data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, errors="replace").count("\n") + 1
+        raise listing.error(
+            line, f"this is not {encoding} text. Save it as UTF-8, or set encoding."
+        ) from None
+
+
+def _as_settings(message: str) -> str:
+    """The table reader names command-line options, which are settings here."""
+    options = r"(?<= )--(header-row|last-row|separator|encoding|sheet)\b"
+    return re.sub(options, lambda match: match[1].replace("-", "_"), message)

@@ -1,0 +1,57 @@
+"""One real score for each term of an ontology: the usual setting of ontology learning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from stabgen.arguments import Floats, Integers, one_of
+from stabgen.learners.linear import LinearModel
+from stabgen.learners.ontology_base import OntologyLearner, Terms
+from stabgen.learners.solvers.box import BoxProblem, solve_box
+from stabgen.learners.solvers.rows import SharedRows
+from stabgen.learners.svm import ATTAINABLE_ERROR
+
+
+@dataclass(frozen=True, kw_only=True)
+class OntologyScore(OntologyLearner):
+    """phi = |y - <w, x>|: ``LinearSVR(C, epsilon=0, fit_intercept=False)``. gamma = C / 2 at absolute loss.
+
+    The ``label`` y is a term's "depth" or its depth-first "position", in [-1, 1].
+    """
+
+    name: ClassVar[str] = "ontology_score"
+    default_loss: ClassVar[str] = "absolute"
+
+    label: str = "position"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of("label", self.label, ("depth", "position"))
+
+    def labels_of(self, population: Terms) -> Floats:
+        return population.depth if self.label == "depth" else population.position
+
+    def matrix_side(self, rows: int, columns: int) -> int:
+        return min(rows, columns)
+
+    def trainer(self, X: csr_array, y: Floats, tolerance: float) -> Callable[[Floats], LinearModel]:
+        def train(costs: Floats) -> LinearModel:
+            used = np.flatnonzero(costs)
+            problem = BoxProblem(SharedRows(X[used]), y[None, used], -costs[None, used], costs[None, used])
+            start = np.zeros((1, X.shape[1])), np.zeros((1, len(used)))
+            solution = solve_box(problem, *start, max(tolerance, ATTAINABLE_ERROR))
+            return LinearModel(solution.weights[0], self.loss_error(float(solution.errors[0])))
+
+        return train
+
+    def squared_distances(self, model: LinearModel, X: csr_array) -> Callable[[Integers], Floats]:
+        scores = model.scores(X)
+        return lambda queries: np.square(scores[queries, None] - scores)
+
+    def trivial_risk(self, population: Terms) -> float:
+        y = self.labels_of(population)
+        best = np.median(y) if self.loss == "absolute" else y.mean()
+        return float(self.loss_function(np.full(len(y), best), y).mean())
