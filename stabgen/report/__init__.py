@@ -1,1 +1,39 @@
-"""Figures and the HTML page."""
+"""Figures of bounds and of simulations. Each function draws on the ``ax`` it is given, and returns it.
+
+Names load on first use, so printing verdicts does not import matplotlib.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stabgen.report.bound_figures import plot_bounds_against_n, plot_tightness, plot_winners
+    from stabgen.report.gap_figures import plot_gap_histogram, plot_gap_tail
+    from stabgen.report.looseness_figure import plot_looseness
+    from stabgen.report.sweep_figures import plot_pick_gap, plot_pick_risk, plot_quantile, plot_second_moment
+
+__all__ = [
+    "plot_bounds_against_n",
+    "plot_gap_histogram",
+    "plot_gap_tail",
+    "plot_looseness",
+    "plot_pick_gap",
+    "plot_pick_risk",
+    "plot_quantile",
+    "plot_second_moment",
+    "plot_tightness",
+    "plot_winners",
+]
+
+_MODULES = ("sweep_figures", "gap_figures", "looseness_figure", "bound_figures")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,153 @@
+"""Which figures a study gets, and saving them."""
+
+import hashlib
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from stabgen.arguments import Floats
+from stabgen.files import replacing
+from stabgen.report import sweep_figures
+from stabgen.report.claims import KNOWN_FALSE
+from stabgen.report.gap_figures import plot_gap_histogram, plot_gap_tail
+from stabgen.report.grid import Grid, axis_name
+from stabgen.report.looseness_figure import plot_looseness
+from stabgen.report.sweep_figures import PICK_GAP, PICK_RISK, QUANTILE, SECOND_MOMENT, Statistic
+from stabgen.report.tally import looseness
+
+FORMATS = ("png", "pdf")
+_INCHES, _DPI = (5.2, 4.5), 200
+_MOST_LINES, _MOST_PANELS = 6, 4
+# Publishers refuse the Type 3 fonts of matplotlib's default, and the files must not need LaTeX.
+_WHILE_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "text.usetex": False, "savefig.bbox": "standard"}
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A figure that is yet to be drawn. ``kind`` ends its file name."""
+
+    kind: str
+    caption: str
+    draw: Callable[[Axes], object]
+
+
+def slug(name: str) -> str:
+    """A safe file name. A hash keeps apart names that differ only in what had to go.
+
+    >>> slug("ridge-2"), slug("../Ridge 2")[:8]
+    ('ridge-2', 'ridge-2-')
+    """
+    plain = re.sub("[^a-z0-9]+", "-", name.lower())[:60].strip("-")
+    if plain and plain == name:
+        return plain
+    return f"{plain or 'study'}--{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:10]}"
+
+
+def sketches(grid: Grid, gaps: Callable[[int], Floats]) -> Iterator[Sketch]:
+    """The figures that suit the axes of this study."""
+    cell, reason = _featured(grid)
+    values, rows = gaps(cell), grid.checks[grid.checks["cell"] == cell]
+    yield Sketch(
+        "gap-histogram",
+        f"The gap of every dataset{reason}.",
+        partial(plot_gap_histogram, gaps=values, checks=rows),
+    )
+    yield Sketch(
+        "gap-tail",
+        "The same gaps against the tail bounds at every δ. A bound holds where the curve stays to its left.",
+        partial(plot_gap_tail, gaps=values, checks=rows),
+    )
+    del values
+    for kind, statistic, subject in (
+        ("second-moment", SECOND_MOMENT, "The mean squared gap, (1) and its sharper form"),
+        ("quantile", QUANTILE, "The gap’s 1 − δ quantile, (2) and the tightest bound"),
+    ):
+        if x := sweep_figures.default_axis(grid, statistic):
+            yield from _panels(statistic.cells_of(grid), statistic, x, kind, subject)
+    yield from _picks(grid)
+    yield Sketch(
+        "looseness",
+        "Each bound over its measurement, with a mark for each cell whose measurement is clearly above 0.",
+        partial(plot_looseness, checks=grid.checks),
+    )
+
+
+def _featured(grid: Grid) -> tuple[int, str]:
+    """The cell whose distribution is shown, and why that one."""
+    if len(grid.cells) == 1:
+        return int(grid.cells.index[0]), ""
+    checks = grid.checks
+    broken = checks[(checks["verdict"] == "violated") & ~checks["claim"].isin(KNOWN_FALSE)]
+    if len(broken):
+        return int(broken["cell"].iloc[0]), " in the first cell that violates a bound"
+    tails = QUANTILE.cells_of(grid).claim("tightest_tail")
+    factors = looseness(tails[tails["verdict"] == "holds"])
+    if len(factors):
+        return int(factors.idxmin()), " in the cell that comes closest to the tightest bound"
+    return int(tails["bound"].idxmin()), " in the cell with the least tail bound"
+
+
+def _picks(grid: Grid) -> Iterator[Sketch]:
+    swept = [axis for axis in ("epsilon", "m") if axis in grid.axes]
+    subject = "The pick’s absolute mean gap, (5) as printed and its correction"
+    for x in swept:
+        yield from _panels(grid, PICK_GAP, x, f"pick-gap-by-{x}", subject)
+    leading = sweep_figures.default_axis(grid, PICK_GAP)
+    if leading and not swept:
+        yield from _panels(grid, PICK_GAP, leading, "pick-gap", subject)
+    # Elsewhere Y - e^epsilon X is far below 0, and there is nothing to see.
+    if leading and (grid.claim(PICK_RISK.paper)["verdict"] == "violated").any():
+        subject = "The pick’s excess risk, (4) as printed and its correction"
+        yield from _panels(grid, PICK_RISK, leading, "pick-risk", subject)
+
+
+def _panels(grid: Grid, statistic: Statistic, x: str, kind: str, subject: str) -> Iterator[Sketch]:
+    """One figure or, if it would be crowded, one for each value of a short axis."""
+    parts = [grid]
+    if len(grid.series(x, statistic.ignoring)) > _MOST_LINES:
+        short = [
+            axis
+            for axis in reversed(grid.axes)
+            if axis not in (x, *statistic.ignoring) and grid.texts[axis].nunique() <= _MOST_PANELS
+        ]
+        if short:
+            parts = [grid.subset(cells.index) for _, cells in grid.texts.groupby(short[0], sort=False)]
+    for position, part in enumerate(parts, start=1):
+        yield Sketch(
+            kind if len(parts) == 1 else f"{kind}-{position}",
+            f"{subject}, against {axis_name(x)}. Bars are 99.9% intervals.",
+            partial(sweep_figures.draw, grid=part, statistic=statistic, x=x),
+        )
+
+
+def save(sketch: Sketch, folder: Path, stem: str) -> bytes:
+    """Write the figure in every format, and return the PNG. The same figure gives the same bytes."""
+    files = {suffix: io.BytesIO() for suffix in FORMATS}
+    with matplotlib.rc_context(_WHILE_SAVING):
+        figure = Figure(figsize=_INCHES, dpi=_DPI, layout="constrained")
+        renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
+        ax = figure.add_subplot()
+        sketch.draw(ax)
+        if legend := ax.get_legend():
+            # The plot keeps its height however long the legend is, and the legend's width cannot squeeze it.
+            figure.set_figheight(_INCHES[1] - 0.6 + legend.get_window_extent(renderer).height / _DPI)
+        # Laying out once, rather than in each savefig, halves the drawing.
+        engine = figure.get_layout_engine()
+        assert engine is not None
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(files["png"], format="png", dpi=_DPI)
+        figure.savefig(files["pdf"], format="pdf", metadata={"CreationDate": None})
+    for suffix, content in files.items():
+        with replacing(folder / f"{stem}.{suffix}") as temporary:
+            temporary.write_bytes(content.getvalue())
+    return files["png"].getvalue()

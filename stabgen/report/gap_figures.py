@@ -1,0 +1,138 @@
+"""The distribution of one cell's gaps, against the bounds on its tail."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv
+
+from stabgen import bounds
+from stabgen.arguments import ArgumentError, Floats, Range
+from stabgen.report import canvas
+from stabgen.report.canvas import COLOURS, INK, OWN_STYLE, PAPER_STYLE, Key
+from stabgen.report.claims import wording
+from stabgen.report.grid import PICK_AXES, Grid
+from stabgen.report.phrases import number, upper_bound
+
+_GAP = Range("true minus empirical risks, from -1 to 1", -1 - 1e-9, 1 + 1e-9)
+_STYLES = {"tightest_tail": OWN_STYLE, "paper_tail": PAPER_STYLE}
+_GAP_LABEL = "gap Δ = true risk − empirical risk"
+_BINS = 60
+_INTERVAL_TAIL = 0.0005
+
+
+def _checked(gaps: ArrayLike, checks: pd.DataFrame) -> tuple[Floats, Grid, pd.DataFrame]:
+    values, grid = _GAP.array("gaps", gaps).ravel(), Grid(checks)
+    if not len(values):
+        raise ArgumentError("gaps", gaps, "one or more numbers")
+    if len(grid.cells) > 1 or not set(_STYLES) <= set(checks["claim"]):
+        raise ValueError(
+            f"checks must be all the rows of the one cell that the gaps are from; got {len(checks):,} rows "
+            f"of {len(grid.cells):,} cells."
+        )
+    return values, grid, grid.checks.set_index("claim")
+
+
+def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
+    """Draw a histogram of the gaps, with their 1 - delta quantile and the bounds on it.
+
+    A bound so far out that it would squeeze the histogram flat is named in the legend only.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw. A constrained layout makes room for the legend below it.
+    gaps : array_like
+        ``cell.true_risk - cell.empirical_risk``, in any shape.
+    checks : DataFrame
+        The rows of that one cell, such as ``cell.checks``.
+    """
+    values, grid, rows = _checked(gaps, checks)
+    edges = _edges(values)
+    shares = np.histogram(values, edges)[0] / len(values)
+    key: Key = [(ax.stairs(shares, edges, fill=True, color=COLOURS[4]), f"{len(values):,} datasets")]
+    tail = rows.loc["paper_tail"]
+    quantile, level = float(tail["estimate"]), number(1 - float(tail["delta"]), 10)
+    key.append((ax.axvline(quantile, color=COLOURS[0]), f"measured {level} quantile: {number(quantile, 3)}"))
+    low, high = min(edges[0], 0.0), max(edges[-1], 0.0)
+    reach, marked = high + 3 * (high - low), [high]
+    for claim, style in _STYLES.items():
+        bound = float(rows["bound"][claim])
+        marked += [bound] * (bound <= reach)
+        notes = ", vacuous" * (bound >= 1) + ", off the scale" * (bound > reach)
+        label = f"bound {wording(claim).label}: {upper_bound(bound)}{notes}"
+        key.append((ax.axvline(bound, color=INK, linestyle=style, linewidth=1.3), label))
+    margin = 0.04 * (max(marked) - low)
+    ax.set_xlim(low - margin, max(marked) + margin)
+    canvas.number_ticks(ax.xaxis, low, high)
+    ax.yaxis.set_major_locator(MaxNLocator(5))
+    canvas.dress(ax, grid, "Distribution of the gap", (_GAP_LABEL, "share of datasets"), PICK_AXES)
+    canvas.legend_below(ax, key)
+    return ax
+
+
+def _edges(values: Floats) -> Floats:
+    """Bin edges. Gaps on a lattice get a whole number of its points in each bin, or the bars would beat."""
+    least, most = float(values.min()), float(values.max())
+    if most - least < 1e-13:
+        return least + np.array([-1, 1]) * max(abs(least) / 50, 1e-12)
+    steps = np.diff(np.unique(np.append(values[:20_000], [least, most])))
+    steps = steps[steps > 1e-9 * (most - least)]
+    unit = float(steps.min())
+    if (most - least) / unit > 5000 or not np.allclose(steps / unit, np.round(steps / unit), atol=1e-3):
+        return np.linspace(least, most, _BINS + 1)
+    width = unit * np.ceil((most - least) / unit / _BINS)
+    return np.asarray(least - unit / 2 + width * np.arange((most - least + unit / 2) // width + 2))
+
+
+def plot_gap_tail(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
+    """Draw the share of gaps that reach t against t, on log axes, beside the tail bounds at every delta.
+
+    A bound holds where the measured curve is to its left. The band is a pointwise 99.9% interval.
+    The parameters are those of ``plot_gap_histogram``.
+    """
+    values, grid, rows = _checked(gaps, checks)
+    cell, count = rows.loc["paper_tail"], len(values)
+    delta = float(cell["delta"])
+    rarest = min(0.7 / count, delta / 2)
+    levels = np.geomspace(rarest, 0.999, 60)
+    n, gamma, beta = (float(cell[name]) for name in ("n", "gamma", "beta"))
+    curves = {
+        "tightest_tail": np.asarray(bounds.tightest(n=n, gamma=gamma, beta=beta, delta=levels)),
+        "paper_tail": np.asarray(bounds.paper_tail(n=n, gamma=gamma, delta=levels)),
+    }
+    positive = values[values > 1e-15]
+    positive.sort()
+    key, ends = Key(), [curves["tightest_tail"].min(), curves["paper_tail"].max()]
+    if len(positive):
+        ranks = np.unique(np.geomspace(1, len(positive), 300).round().astype(int))
+        ends += [min(positive[len(positive) // 10], positive[-1] / 3), positive[-1]]
+        thresholds = np.unique(np.append(positive[-ranks], min(ends) / 2))
+        key.append((_survival(ax, positive, thresholds, count), f"measured, {count:,} datasets"))
+    else:
+        ax.text(0.03, 0.05, "no gap is above 0", color=COLOURS[0], transform=ax.transAxes)
+    for claim, style in _STYLES.items():
+        (line,) = ax.plot(curves[claim], levels, color=INK, linestyle=style, linewidth=1.3)
+        key.append((line, f"bound {wording(claim).label}"))
+    key.append((ax.axhline(delta, color=COLOURS[1], linewidth=1), f"δ = {number(delta, 10)}"))
+    left, right = min(ends) / 1.3, max(ends) * 1.5
+    if right > 1:
+        key.append((ax.axvspan(1, right, color=canvas.VACUOUS, linewidth=0, zorder=0), "vacuous"))
+    ax.set(xscale="log", yscale="log", xlim=(left, right), ylim=(rarest, 1.3))
+    canvas.number_ticks(ax.xaxis, left, right)
+    canvas.number_ticks(ax.yaxis, rarest, 1.3)
+    canvas.dress(ax, grid, "Chance of a large gap", ("threshold t", "P[Δ ≥ t]"), [*PICK_AXES, "delta"])
+    canvas.legend_below(ax, key)
+    return ax
+
+
+def _survival(ax: Axes, ascending: Floats, thresholds: Floats, count: int) -> Any:
+    """The share of ``count`` gaps at or above each threshold, with Clopper and Pearson's interval."""
+    reached = len(ascending) - np.searchsorted(ascending, thresholds)
+    low = betaincinv(reached, count - reached + 1, _INTERVAL_TAIL)
+    high = 1 - betaincinv(np.maximum(count - reached, 1e-300), reached + 1, _INTERVAL_TAIL)
+    ax.fill_between(thresholds, low, high, step="pre", color=COLOURS[0], alpha=0.2, linewidth=0)
+    return ax.step(thresholds, reached / count, where="pre", color=COLOURS[0], linewidth=1.5)[0]

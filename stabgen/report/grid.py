@@ -1,0 +1,174 @@
+"""A table of checks seen as a grid of cells: which axes were swept, and what to call each cell."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stabgen import bounds
+from stabgen.report.phrases import listed, number
+
+_SETTINGS = ("learner", "population", "n", "m", "epsilon", "delta", "trials", "selector", "gamma_source")
+_OUTCOMES = ("gamma", "beta", "claim", "estimate", "low", "high", "bound", "verdict")
+_SYMBOLS = {"epsilon": "ε", "delta": "δ", "gamma": "γ", "claimed_gamma": "claimed γ"}
+_BARE_NAMES = ("study", "learner", "population", "selector")
+# Removing a row reshuffles these learners, so only beta is proved for them.
+REPLACE_ONE_LEARNERS = ("sgd", "subbagging")
+# These change the pick or the precision, but not the law of a dataset's gap.
+PICK_AXES = ("m", "epsilon", "selector", "trials")
+
+
+def axis_name(axis: str) -> str:
+    """
+    >>> axis_name("epsilon"), axis_name("learner.params.depth"), axis_name("population.seed")
+    ('ε', 'depth', 'population.seed')
+    """
+    if axis.endswith(".seed"):
+        return axis
+    short = axis.removeprefix("learner.").removeprefix("population.").removeprefix("params.")
+    return _SYMBOLS.get(short, short)
+
+
+def _as_text(value: Any) -> str:
+    """A setting as it is shown; a cell that lacks the setting has the empty text."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return "" if np.isnan(float(value)) else number(float(value), 10)
+    return "" if value is None or value is pd.NA else str(value)
+
+
+def replace_one_only(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """Where gamma is beta / 2, standing in for a remove-one constant that is not proved."""
+    return rows["learner"].isin(REPLACE_ONE_LEARNERS) & (rows["gamma_source"] == "proved")
+
+
+class Grid:
+    """The cells of a non-empty table of checks.
+
+    Attributes
+    ----------
+    checks : DataFrame
+        The table, with a column ``cell`` even if it came without.
+    cells, texts : DataFrame
+        A row for each cell, indexed by it: its values, and its settings as they are shown.
+    axes : list of str
+        The settings that were swept. An automatic epsilon or m follows the others, and is no axis.
+    """
+
+    def __init__(self, checks: pd.DataFrame) -> None:
+        if not isinstance(checks, pd.DataFrame):
+            raise ValueError(f"checks must be a DataFrame, such as cell.checks; got {type(checks).__name__}.")
+        if checks.empty:
+            raise ValueError("checks must have at least one row; got none. Check the filter that made it.")
+        if missing := [column for column in (*_SETTINGS, *_OUTCOMES) if column not in checks]:
+            raise ValueError(f"checks lacks {listed(missing)}. Pass every column of checks.csv.")
+        others = [column for column in checks if column not in (*_SETTINGS, *_OUTCOMES, "study", "cell")]
+        settings = [*["study"] * ("study" in checks), *_SETTINGS[:2], *map(str, others), *_SETTINGS[2:]]
+        checks = checks.reset_index(drop=True)
+        self.checks = checks if "cell" in checks else checks.assign(cell=_cell_numbers(checks, settings))
+        self.cells = self.checks.drop_duplicates("cell").set_index("cell")
+        self.texts = self.cells[settings].astype(object).map(_as_text)
+        self._mark_automatic()
+        self.axes = [setting for setting in settings if self.texts[setting].nunique() > 1]
+
+    def _mark_automatic(self) -> None:
+        n, gamma, m, delta = (self.cells[name].to_numpy(float) for name in ("n", "gamma", "m", "delta"))
+        automatic = bounds.paper_epsilon(n=n, gamma=gamma, m=m)
+        is_automatic = np.isclose(self.cells["epsilon"].to_numpy(float), automatic, rtol=1e-9, atol=0)
+        self.texts.loc[is_automatic, "epsilon"] = "auto"
+        if len(set(m)) > 1 and (m == bounds.paper_m(delta=np.maximum(delta, 1e-300))).all():
+            self.texts["m"] = "auto"
+
+    def subset(self, cells: Iterable[Any]) -> "Grid":
+        return Grid(self.checks[self.checks["cell"].isin(list(cells))])
+
+    def claim(self, name: str) -> pd.DataFrame:
+        """The rows of one claim, indexed by cell."""
+        return self.checks[self.checks["claim"] == name].set_index("cell")
+
+    def values(self, axis: str) -> "pd.Series[float] | None":
+        """Each cell's place along ``axis``, or None if the axis has no order."""
+        column = self.cells[axis]
+        if axis in _BARE_NAMES or axis.endswith("seed") or column.map(type).isin([bool, np.bool_]).any():
+            return None
+        values = pd.to_numeric(column.map(str), errors="coerce").astype(float)
+        return values if values.notna().all() else None
+
+    def leading_axis(self, ignoring: Sequence[str] = ()) -> str | None:
+        """The axis to plot against: n, or else the longest ordered one, or else the first."""
+        axes = [axis for axis in self.axes if axis not in ignoring]
+        if "n" in axes:
+            return "n"
+        ordered = [axis for axis in axes if self.values(axis) is not None]
+        return max(ordered, key=lambda axis: self.texts[axis].nunique()) if ordered else next(iter(axes), None)
+
+    def distinct(self, claims: Sequence[str], ignoring: Sequence[str]) -> "Grid":
+        """One cell of those that differ only in ``ignoring``: a violated one, or else the largest."""
+        ignored = [axis for axis in self.axes if axis in ignoring]
+        if not ignored:
+            return self
+        rows = self.checks[self.checks["claim"].isin(claims)]
+        merit = pd.DataFrame(
+            {
+                "violated": self.cells.index.isin(rows["cell"][rows["verdict"] == "violated"]),
+                "datasets": self.cells["trials"] * self.cells["m"],
+            }
+        )
+        best_first = merit.sort_values(list(merit), ascending=False, kind="stable").index
+        keys = self.texts.drop(columns=ignored).assign(twin=self._twins)
+        return self.subset(keys.loc[best_first].drop_duplicates().index)
+
+    @cached_property
+    def _twins(self) -> "pd.Series[int]":
+        """Counts up over cells that no column tells apart, as when a study lists one learner twice."""
+        return self.texts.groupby(list(self.texts), sort=False).cumcount()
+
+    def labels(self, axes: Sequence[str]) -> "pd.Series[str]":
+        """Each cell's settings along ``axes``, in words."""
+        rows = self.texts[list(axes)].to_numpy()
+        return pd.Series([_label(dict(zip(axes, row, strict=True))) for row in rows], self.texts.index)
+
+    def names(self, ignoring: Sequence[str] = ()) -> "pd.Series[str]":
+        """A label that cells share exactly when they differ only in ``ignoring``."""
+        labels = self.labels([axis for axis in self.axes if axis not in ignoring])
+        if not self._twins.any():
+            return labels
+        return (labels + ", variant " + (self._twins + 1).astype(str)).str.removeprefix(", ")
+
+    def series(self, along: str, ignoring: Sequence[str] = ()) -> dict[str, "pd.Index[Any]"]:
+        """The cells of each line through the grid, in order ``along`` that axis."""
+        names, values = self.names([along, *ignoring]), self.values(along)
+        ordered = names if values is None else names.loc[values.sort_values(kind="stable").index]
+        groups = ordered.groupby(ordered, sort=False).groups
+        return {name: groups[name] for name in names.unique()}
+
+    def describe(self, cells: Iterable[Any], ignoring: Sequence[str] = ()) -> str:
+        """What ``cells`` have in common, such as "ridge on diabetes, lam = 0.1, n = 100"."""
+        texts = self.texts.loc[list(cells)]
+        implied = [axis for axis in ("trials", "selector") if axis not in self.axes]
+        shared = [axis for axis in texts if texts[axis].nunique() == 1]
+        shown = [axis for axis in shared if axis not in (*ignoring, *implied, "study")]
+        return _label({axis: texts[axis].iloc[0] for axis in shown})
+
+
+def _label(texts: dict[str, str]) -> str:
+    parts = []
+    for axis, text in texts.items():
+        if axis == "gamma_source":
+            parts += ["claimed γ"] * (text == "claimed")
+        elif axis == "population" and "learner" in texts:
+            parts[-1] += f" on {text}"
+        elif axis in _BARE_NAMES:
+            parts.append(text)
+        elif text:
+            parts.append(f"{axis_name(axis)} = {text}")
+    return ", ".join(parts)
+
+
+def _cell_numbers(checks: pd.DataFrame, settings: list[str]) -> "pd.Series[int]":
+    keys = checks[[*settings, "gamma", "beta", "claim"]].astype(object).map(repr)
+    repeats = keys.groupby(list(keys), sort=False).cumcount()
+    keys["claim"] = repeats
+    return keys.groupby(list(keys), sort=False).ngroup()

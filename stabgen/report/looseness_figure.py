@@ -1,0 +1,63 @@
+"""How far each bound is above what was measured."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from stabgen.report import canvas
+from stabgen.report.canvas import ALARM, COLOURS, INK, Key
+from stabgen.report.claims import wording
+from stabgen.report.grid import Grid
+from stabgen.report.tally import looseness
+
+_LOOKS: dict[str, dict[str, Any]] = {
+    "holds": {"marker": "o", "color": COLOURS[0], "alpha": 0.75, "markeredgewidth": 0},
+    "undecided": {"marker": "D", "color": COLOURS[1], "markeredgewidth": 0},
+    "vacuous": {"marker": "o", "color": "#999999", "markerfacecolor": "none", "zorder": 1.9},
+    "violated": {"marker": "x", "color": ALARM, "markeredgewidth": 1.6},
+}
+
+
+def plot_looseness(ax: Axes, checks: pd.DataFrame) -> Axes:
+    """Draw each claim's bound divided by its estimate, with a mark for each cell. A factor of 1 is tight.
+
+    Estimates that cannot be told from 0 have no factor and are left out. A violated bound of 0, and a
+    vacuous one beyond the scale, are drawn at the edge.
+
+    Parameters
+    ----------
+    ax : Axes
+        Where to draw. A constrained layout makes room for the legend below it.
+    checks : DataFrame
+        Rows of ``checks.csv``, or what ``stabgen.run`` or ``Cell.checks`` gives.
+    """
+    grid = Grid(checks)
+    rows = grid.checks.assign(factor=looseness(grid.checks))
+    rows.loc[(rows["verdict"] == "violated") & rows["factor"].isna(), "factor"] = 0.0
+    lanes, claims = pd.factorize(rows["claim"])
+    # Cells keep their order down each lane, so that marks do not hide one another.
+    spread = (pd.factorize(rows["cell"])[0] + 0.5) / len(grid.cells) - 0.5
+    rows = rows.assign(height=lanes + 0.6 * spread).dropna(subset="factor")
+
+    factors = rows["factor"][rows["factor"] > 0].to_numpy()
+    informative = rows["factor"][rows["verdict"] != "vacuous"].to_numpy().max(initial=10)
+    least = factors.min(initial=0.5 if (rows["factor"] == 0).any() else 1)
+    most = min(factors.max(initial=3), 1000 * informative)
+    margin = (most / least) ** 0.05
+    key = Key()
+    for verdict, look in _LOOKS.items():
+        part = rows[rows["verdict"] == verdict]
+        if len(part):
+            where = part["factor"].clip(least, most).to_numpy(), part["height"].to_numpy()
+            size = 5 if len(grid.cells) <= 150 else 2.5
+            key.append((ax.plot(*where, linestyle="none", markersize=size, **look)[0], verdict))
+    key.append((ax.axvline(1, color=INK, linewidth=1), "exactly tight"))
+    ax.set(xscale="log", xlim=(least / margin, most * margin), ylim=(len(claims) - 0.4, -0.6))
+    canvas.number_ticks(ax.xaxis, least / margin, most * margin)
+    labels = [canvas.drawable(wording(claim).label, 24) for claim in claims]
+    ax.set_yticks(np.arange(len(claims)), labels, **canvas.LITERAL)
+    canvas.dress(ax, grid, "Looseness of each bound", ("bound / measured", ""))
+    canvas.legend_below(ax, key)
+    return ax
