@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import fields
 from typing import Any
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 import distributed
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend

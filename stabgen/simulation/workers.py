@@ -151,5 +151,5 @@ def _follow(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
+    if os.name == "posix" and os.getppid() == parent:
         threading.Thread(target=watch, daemon=True).start()

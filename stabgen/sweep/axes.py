@@ -1,9 +1,13 @@
 """Turning a study's lists into the points of their product."""
 
+import inspect
 import itertools
 import math
+import pkgutil
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from stabgen.arguments import ArgumentError
@@ -12,12 +16,8 @@ from stabgen.sweep.schema import PARTS, SETTINGS
 from stabgen.sweep.values import as_text
 
 MOST_CELLS = 10_000
-# Settings whose one value is a list. They are swept with {sweep: [...]}.
-LIST_VALUED = {
-    "table": ("features", "drop"),
-    "ontology": ("relations",),
-}
 _ABSENT = object()
+_LIST_TYPE = re.compile(r"\b(list|tuple|Sequence|Collection|Iterable)\[")
 
 Path = tuple[Any, ...]
 
@@ -129,7 +129,7 @@ def _parsed(value: Any, path: Path, *, list_is_value: bool = False) -> _Node:
         return _Product(items, is_list=True)
     if not isinstance(value, dict):
         return _Fixed(value)
-    list_valued = LIST_VALUED.get(value["name"], ()) if path == ("population",) else ()
+    list_valued = _list_valued(path[0], value["name"]) if len(path) == 1 and path[0] in PARTS else ()
     inside_params = list_is_value or path[1:] == ("params",)
     return _Product(
         {
@@ -137,6 +137,13 @@ def _parsed(value: Any, path: Path, *, list_is_value: bool = False) -> _Node:
             for key, item in value.items()
         }
     )
+
+
+@cache
+def _list_valued(kind: str, name: str) -> tuple[str, ...]:
+    """The settings that are declared to take a list, such as a table's ``features``."""
+    parameters = inspect.signature(pkgutil.resolve_name(PARTS[kind][name])).parameters
+    return tuple(key for key, parameter in parameters.items() if _LIST_TYPE.search(str(parameter.annotation)))
 
 
 def _axis(values: list[Any], path: Path, list_is_value: bool) -> _Axis:

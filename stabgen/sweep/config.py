@@ -1,6 +1,7 @@
 """Finding a config, and resolving it with its overrides."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -71,7 +72,15 @@ def within_study(name: str, where: str = "") -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"Study {name!r}{f' (at {where})' if where else ''}: {error}") from error
+        place = f"Study {name!r} (at {where})" if where else f"Study {name!r}"
+        raise ValueError(f"{place}: {error}{_spelling_hint(error)}") from error
+
+
+def _spelling_hint(error: ValueError) -> str:
+    value = error.args[1] if isinstance(error, ArgumentError) else None
+    if isinstance(value, str) and re.fullmatch(r"[+-]?[.,]?\d[\d.,eE +-]*", value):
+        return " That is text: write a number without quotes or commas, and a list as [1, 2]."
+    return ""
 
 
 def _located(source: object) -> Path:

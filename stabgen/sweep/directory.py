@@ -1,5 +1,6 @@
 """A run directory: what it holds, and who may write to it."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -26,7 +27,6 @@ class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checks = path / "checks.csv"
-        self.report = path / "report.html"
 
     def trials(self, key: str) -> Path:
         return self.path / "trials" / f"{key}.parquet"
@@ -103,6 +103,17 @@ class RunDirectory:
         shutil.rmtree(self.checkpoints(fits), ignore_errors=True)
         with suppress(OSError):
             self.checkpoints(fits).parent.rmdir()
+
+    def drop_report(self) -> None:
+        """Remove a page that shows other results, with the figures that it names."""
+        page = self.path / "report.html"
+        if page.is_file():
+            html = page.read_bytes()
+            named = {stem.decode(errors="replace") for stem in re.findall(rb'<figure id="([^"]+)"', html)}
+            for figure in self.path.glob("figures/*.*"):
+                if figure.stem in named and figure.suffix in (".pdf", ".png"):
+                    figure.unlink(missing_ok=True)
+            page.unlink(missing_ok=True)
 
     def _is_ours(self) -> bool:
         records = [_read_json(self.path / name) for name in ("run.json", _MARKER)]

@@ -20,8 +20,8 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _ALLOWED_TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "null", "seq", "map")}
-# Indentation pasted from a web page. YAML would take it for a part of the key.
-_NO_BREAK_INDENT = re.compile("^[ \u00a0-]*\u00a0", re.MULTILINE)
+# Pasted from a web page into the indentation or after a key, where YAML would take it for a part of the key.
+_NO_BREAK_SPACE = re.compile(r"^[ -]*(\w+:)?\xa0", re.MULTILINE)
 
 
 class _DatesAsText(SafeConstructor):
@@ -46,9 +46,9 @@ def read_document(path: Path) -> Any:
 
 def parse_document(text: str, source: str) -> Any:
     """The value that ``text`` spells. Errors begin with ``source``."""
-    if pasted := _NO_BREAK_INDENT.search(text):
+    if pasted := _NO_BREAK_SPACE.search(text):
         line = text.count("\n", 0, pasted.end()) + 1
-        raise ValueError(f"{source}, line {line}: indented with a no-break space. Use ordinary spaces.")
+        raise ValueError(f"{source}, line {line}: a no-break space stands where YAML needs a plain one.")
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _DatesAsText
     try:
@@ -119,6 +119,8 @@ def _located(error: MarkedYAMLError, text: str, source: str) -> str:
         message += f", {error.context} from line {error.context_mark.line + 1}"
     if "\t" in line:
         return f"{message}. Use spaces in place of tabs."
+    if line.startswith("```"):
+        return f"{message}. Remove the Markdown fence."
     if "escape" in problem:
         return f"{message}. Put a path with backslashes in single quotes."
     return f"{message}. The line is {line.strip()[:80]!r}." if line.strip() else f"{message}."

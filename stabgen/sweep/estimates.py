@@ -1,8 +1,8 @@
 """A dry run: what each cell would cost, from a few timed fits. Nothing is written."""
 
 import sys
-import time
 from dataclasses import dataclass, replace
+from time import monotonic, perf_counter
 
 from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import Plan, digest
@@ -55,13 +55,13 @@ def estimate(sweep: Sweep, directory: RunDirectory) -> list[Estimate]:
 
 class _Timer:
     def __init__(self) -> None:
-        self._deadline = time.monotonic() + TIMING_SECONDS
+        self._deadline = monotonic() + TIMING_SECONDS
         self._known: dict[str, tuple[float, float]] = {}
 
     def seconds(self, plan: Plan) -> float | None:
         work = digest([plan.identity[name] for name in ("data_hash", "learner", "n")])
         if work not in self._known:
-            if time.monotonic() > self._deadline:
+            if monotonic() > self._deadline:
                 return None
             self._known[work] = self._timed(plan)
         setting_up, per_dataset = self._known[work]
@@ -70,18 +70,18 @@ class _Timer:
     @staticmethod
     def _timed(plan: Plan) -> tuple[float, float]:
         """One dataset warms up and shows whether a block of them is affordable."""
-        started = time.perf_counter()
+        started = perf_counter()
         fitter = Fitter(replace(plan, trials=1, m=1))
-        ready = time.perf_counter()
+        ready = perf_counter()
         fitter(range(1))
-        first = time.perf_counter() - ready
+        first = perf_counter() - ready
         if first > 2:
             return ready - started, first
         fitter.plan, done, spent = plan, 0, 0.0
         while spent < 0.05 and done < plan.batches:
-            batches, before = range(done, min(2 * done + 1, plan.batches)), time.perf_counter()
+            batches, before = range(done, min(2 * done + 1, plan.batches)), perf_counter()
             fitter(batches)
-            done, spent = batches.stop, spent + time.perf_counter() - before
+            done, spent = batches.stop, spent + perf_counter() - before
         return ready - started, spent / plan.datasets_of(range(done)).stop
 
 

@@ -19,7 +19,7 @@ from stabgen.sweep.directory import Rows, RunDirectory
 from stabgen.sweep.manifest import manifest_of
 from stabgen.sweep.planning import PlannedCell, Sweep
 from stabgen.sweep.results import Results
-from stabgen.sweep.trials import DamagedFileError, read_risks, write_trials
+from stabgen.sweep.trials import DamagedFileError, is_intact, read_risks, write_trials
 
 
 class StorageError(OSError):
@@ -56,9 +56,10 @@ class Execution:
             for number, cell in enumerate(cells, start=1):
                 self._bar.set_description(f"cell {number}/{len(cells)}", refresh=False)
                 if not self._attempt(cell) and fail_fast:
+                    self._forget_damaged(cells[number:])
                     break
                 done += cell.datasets
-                self._advance(done - self._bar.n)
+                self._advance(done - int(self._bar.n))
         except BaseException:
             with suppress(OSError):
                 self._publish()
@@ -84,6 +85,11 @@ class Execution:
                 self.first_error = error
         self._is_published = False
         return cell.index in self.results.outcomes
+
+    def _forget_damaged(self, unvisited: list[PlannedCell]) -> None:
+        for cell in unvisited:
+            if not is_intact(self._directory.trials(cell.key), cell.datasets):
+                self.results.outcomes.pop(cell.index, None)
 
     def _checks(self, cell: PlannedCell) -> Rows:
         """Stored trials are judged afresh, so that verdicts always come from today's bounds."""
@@ -148,7 +154,7 @@ class Execution:
             directory.write_manifest(self.results.manifest)
             write_csv(self.results.table().drop(columns="cell"), directory.checks)
             if directory.checks.read_bytes() != before:
-                directory.report.unlink(missing_ok=True)  # it shows other results
+                directory.drop_report()
         self._is_published = True
         self._next_publication = time.monotonic() + 50 * (time.monotonic() - started)
 

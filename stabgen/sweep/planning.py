@@ -3,10 +3,11 @@
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+from stabgen.data.populations import Bernoulli
 from stabgen.simulation.plan import Plan, digest, plan_cell
 from stabgen.sweep.axes import Point, dotted, expand
 from stabgen.sweep.config import Config, within_study
-from stabgen.sweep.schema import SETTINGS
+from stabgen.sweep.schema import PARTS, SETTINGS
 from stabgen.sweep.shelf import Shelf, population_id
 
 # These have a column of their own in every checks.csv.
@@ -43,6 +44,7 @@ class Sweep:
     def __init__(self, config: Config) -> None:
         self.config = config
         points = expand(config.document["studies"])
+        _check_sizes(points)
         self._shelf = Shelf(config.folder)
         groups: dict[str, list[int]] = {}
         for index, point in enumerate(points):
@@ -87,3 +89,14 @@ class Sweep:
             population=population.name,
             data_hash=population.data_hash,
         )
+
+
+def _check_sizes(points: list[Point]) -> None:
+    """Try each cell's own numbers on a trivial problem, so that a bad one is refused before any data load."""
+    coin, seen = Bernoulli(), set()
+    for point in points:
+        numbers = {key: value for key, value in point.settings.items() if key not in PARTS}
+        if repr(numbers) not in seen:
+            seen.add(repr(numbers))
+            with within_study(point.study):
+                plan_cell(coin, "mean", **numbers)

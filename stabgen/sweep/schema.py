@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from stabgen.arguments import ArgumentError, one_of, suggestion
+from stabgen.learners.base import Learner
 from stabgen.simulation.catalogue import LEARNERS, POPULATIONS
 
 PARTS = {"population": POPULATIONS, "learner": LEARNERS}
@@ -44,6 +45,8 @@ SETTINGS = tuple(_Settings.model_fields)
 
 def resolved(document: Any, default_name: str) -> dict[str, Any]:
     """The config with a name and a list of studies, each of which spells out every setting."""
+    if document is None:
+        raise ValueError("The config is empty. It needs at least population, learner and n.")
     if not isinstance(document, dict):
         raise ArgumentError("A config", document, "a mapping with population, learner and n, or with studies")
     try:
@@ -99,6 +102,8 @@ def alternatives(kind: str, value: Any) -> list[Any]:
     for entry in _entries(kind, value):
         if isinstance(entry, str):
             entry = {"name": entry}
+        elif kind == "learner" and hasattr(entry, "fit") and not isinstance(entry, Learner):
+            entry = {"name": "import", "class": entry, "claimed_gamma": getattr(entry, "claimed_gamma", None)}
         if isinstance(entry, dict):
             names = _entries(f"{kind}.name", entry.get("name"))
             found += [{**entry, "name": one_of(f"{kind}.name", name, PARTS[kind])} for name in names]

@@ -46,7 +46,7 @@ def write_groups(path: Path, header: dict[str, Any], groups: Iterable[Columns]) 
                 )
                 writer.write_table(table)
                 for values in group.values():
-                    checksum.update(values)
+                    checksum.update(values.data)
             assert writer is not None
             writer.add_key_value_metadata({_HEADER: encoded, _CHECKSUM: checksum.hexdigest()})
         finally:
@@ -60,13 +60,13 @@ def read_groups(path: Path, key: str) -> Iterator[tuple[dict[str, Any], Columns]
         with path.open("rb") as file, pq.ParquetFile(file, pre_buffer=False) as stored:
             metadata = stored.metadata.metadata or {}
             header, checksum = json.loads(metadata[_HEADER]), hashlib.sha256(metadata[_HEADER])
-            if header["key"] != key:
-                raise ValueError("it belongs to another cell")
+            if header["key"] != key or header["columns"] != stored.schema_arrow.names:
+                raise ValueError("it is not this cell's")
             for index in range(stored.num_row_groups):
                 table = stored.read_row_group(index, use_threads=False)
                 group = {name: table[name].to_numpy() for name in header["columns"]}
                 for values in group.values():
-                    checksum.update(values)
+                    checksum.update(values.data)
                 yield header, group
             if checksum.hexdigest().encode() != metadata[_CHECKSUM]:
                 raise ValueError("its checksum does not match")
@@ -118,7 +118,7 @@ def read_risks(path: Path, datasets: int) -> Risks:
     empirical, true, solver_error = np.empty(datasets), np.empty(datasets), 0.0
     for rows, header, group in _placed(path, datasets):
         empirical[rows], true[rows] = group["empirical_risk"], group["true_risk"]
-        solver_error = header.get("solver_error")  # type: ignore[assignment]
+        solver_error = header.get("solver_error", 0.0)
     return Risks(empirical, true, solver_error)
 
 

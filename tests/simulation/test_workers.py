@@ -1,0 +1,187 @@
+"""Every backend gives the serial bits, also when workers die. Clusters here are our own, on 127.0.0.1."""
+
+import os
+import socket
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+import stabgen
+from stabgen.simulation import plan as planning
+from stabgen.simulation import workers as spreading
+from stabgen.simulation.plan import plan_cell
+from stabgen.simulation.tasks import ClusterError
+from stabgen.simulation.workers import Workers
+from tests.sweep.scenarios import COIN, checks_bytes, fits, probe_config
+
+LOGISTIC = {"population": "synthetic", "learner": "logistic", "n": 600, "trials": 150, "m": 7}
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    pytest.importorskip("distributed")
+    from stabgen.simulation.cluster import local_cluster
+
+    with local_cluster(1) as started:
+        yield started
+
+
+def assert_same_bits(**workers):
+    serial, spread = stabgen.simulate(**LOGISTIC), stabgen.simulate(**LOGISTIC, **workers)
+    assert serial.plan.batches > 4
+    for name in ("empirical_risk", "true_risk", "selected", "solver_error"):
+        assert np.array_equal(getattr(serial, name), getattr(spread, name))
+
+
+@pytest.mark.parametrize("backend", ["auto", "threads", "processes"])
+def test_backends_give_the_serial_bits(backend):
+    assert_same_bits(n_jobs=2, backend=backend)
+
+
+@pytest.mark.parametrize("workers", [(1, "auto"), (2, "threads"), (2, "processes")])
+def test_any_set_of_batches_comes_back_once(workers):
+    plan = plan_cell("bernoulli", "mean", n=10, trials=10**5, m=1)
+    wanted = [range(1), range(3, 9), range(12, 13)]
+    arrivals = list(Workers(*workers).fit(plan, wanted))
+    assert sorted(batch for batches, _ in arrivals for batch in batches) == [0, 3, 4, 5, 6, 7, 8, 12]
+    assert list(Workers(*workers).fit(plan, [])) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((0,), "n_jobs must be"),
+        ((1.5,), "n_jobs must be"),
+        ((1, "thread"), "Did you mean 'threads'"),
+        ((1, "threads", "tcp://127.0.0.1:1"), "dask when a scheduler is given"),
+        ((1, "dask", ""), "scheduler must be"),
+    ],
+)
+def test_bad_workers(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        Workers(*arguments)
+
+
+def test_dask_names_its_extra_when_it_is_missing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(ImportError, match=r"\.\[dask\]"):
+        Workers(1, "dask")
+
+
+def test_auto_keeps_a_small_job_here_and_moves_a_large_one_to_processes(tmp_path, monkeypatch):
+    config = probe_config(tmp_path)
+    monkeypatch.setattr(spreading, "_WORTH_STARTING_PROCESSES", 1e9)
+    expected = checks_bytes(config, tmp_path / "small", n_jobs=2)
+    assert set(fits(tmp_path)) == {os.getpid()}
+    monkeypatch.setattr(spreading, "_WORTH_STARTING_PROCESSES", 0)
+    monkeypatch.setattr(spreading, "_WORTH_PROCESSES", 0)
+    assert checks_bytes(config, tmp_path / "large", n_jobs=2) == expected
+    processes = fits(tmp_path)
+    assert (len(processes), processes.count(os.getpid())) == (60, 4)
+
+
+@needs_signals
+def test_a_dead_process_is_replaced(tmp_path):
+    config = probe_config(tmp_path)
+    expected = checks_bytes(config, tmp_path / "serial")
+    fits(tmp_path)
+    (tmp_path / "kill").touch()
+    assert checks_bytes(config, tmp_path / "out", n_jobs=2, backend="processes") == expected
+    assert not (tmp_path / "kill").exists()
+
+
+def test_processes_that_always_die_fail_the_cell(tmp_path, monkeypatch):
+    monkeypatch.setattr(spreading, "_fit_in_process", lambda *_: os._exit(1))
+    with pytest.raises(RuntimeError, match="died 3 times"):
+        stabgen.run(COIN, tmp_path, n_jobs=2, backend="processes", report=False)
+
+
+def test_our_own_cluster_gives_the_serial_bits_and_listens_on_loopback_only():
+    psutil = pytest.importorskip("psutil")
+    pytest.importorskip("distributed")
+    plan, here = plan_cell(**LOGISTIC), psutil.Process()
+    serial, earlier = stabgen.simulate(**LOGISTIC), set(here.children())
+    with Workers(2, "dask") as workers:
+        for batches, risks in workers.fit(plan, range(plan.batches)):
+            assert np.array_equal(risks.true, serial.true_risk.ravel()[plan.datasets_of(batches)])
+        started = [child for child in set(here.children()) - earlier if child.net_connections()]
+        sockets = [item for process in (here, *started) for item in process.net_connections()]
+        assert {item.laddr.ip for item in sockets if item.status == "LISTEN"} == {"127.0.0.1"}
+    assert len(started) == 2
+    assert not psutil.wait_procs(started, timeout=30)[1]
+
+
+@needs_signals
+def test_a_dask_worker_killed_midway_with_the_only_copy_of_the_population(tmp_path, cluster, monkeypatch):
+    import distributed
+
+    config, options = probe_config(tmp_path, "{sweep: [0, 0.1]}"), {"scheduler": cluster.scheduler_address}
+    expected = checks_bytes(config, tmp_path / "serial")
+    fits(tmp_path)
+    keys, submit = [], distributed.Client.submit
+
+    def recorded(self, *arguments, key, **keywords):
+        (tmp_path / "probe_learner.py").unlink(missing_ok=True)  # workers have no file to read it from
+        keys.append(key)
+        return submit(self, *arguments, key=key, **keywords)
+
+    monkeypatch.setattr(distributed.Client, "submit", recorded)
+    (tmp_path / "kill").touch()
+    assert checks_bytes(config, tmp_path / "out", **options) == expected
+    assert len(set(fits(tmp_path)) - {os.getpid()}) == 2
+    assert sum(key.startswith("population") for key in keys) == 1
+
+
+@needs_signals
+def test_a_task_that_dask_gives_up_on_fails_the_cell(tmp_path, cluster, monkeypatch):
+    monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
+    (tmp_path / "kill").touch()
+    with pytest.raises(RuntimeError, match="KilledWorker"):
+        checks_bytes(probe_config(tmp_path), tmp_path / "out", scheduler=cluster.scheduler_address)
+
+
+def test_simulate_on_a_scheduler(cluster):
+    assert_same_bits(scheduler=cluster.scheduler_address)
+
+
+def test_workers_with_another_engine_stop_the_run(tmp_path, cluster, monkeypatch):
+    monkeypatch.setattr(planning, "ENGINE_VERSION", -1)
+    with pytest.raises(ClusterError, match="Install the same"):
+        checks_bytes(COIN, tmp_path, scheduler=cluster.scheduler_address)
+
+
+def test_a_scheduler_that_does_not_answer_is_bad_input(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("stabgen.simulation.cluster._CONNECT_SECONDS", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(ValueError, match="scheduler must be the address of a running"):
+            stabgen.run(COIN, tmp_path / "out", scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_scheduler_that_ends_midway_stops_the_run(tmp_path, monkeypatch):
+    pytest.importorskip("distributed")
+    from stabgen.simulation import cluster as clustering
+    from tests.sweep.scenarios import wait_for
+
+    monkeypatch.setattr(clustering, "_CONNECT_SECONDS", 2)
+    config = probe_config(tmp_path)
+    (tmp_path / "hang").touch()
+    with clustering.local_cluster(1) as doomed:
+
+        def end():
+            wait_for((tmp_path / "hanging").exists)
+            doomed.sync(doomed.scheduler.close)
+
+        ending = threading.Thread(target=end)
+        ending.start()
+        with pytest.raises(ClusterError, match="Repeat the command"):
+            checks_bytes(config, tmp_path / "out", scheduler=doomed.scheduler_address)
+        ending.join()
+    fits(tmp_path)
+    checks_bytes(config, tmp_path / "out")
+    assert len(fits(tmp_path)) < 60
