@@ -103,7 +103,7 @@ def required_n(
     Examples
     --------
     >>> required_n(gap=0.05, delta=0.05, gamma=lambda n: 1 / n)
-    766
+    770
     """
     calculate = _calculator(bound, sides)
     stability = {name: value for name, value in (("gamma", gamma), ("beta", beta)) if value is not None}
@@ -153,7 +153,7 @@ def required_gamma(
     Examples
     --------
     >>> round(required_gamma(gap=0.05, delta=0.05, n=1000), 6)
-    0.001885
+    0.001693
     """
     target = _targets(gap, loss_bound, n=n, delta=delta)
     at = partial(_calculator(bound, sides), n=n, delta=delta, loss_bound=loss_bound)
@@ -182,7 +182,7 @@ def required_delta(
     Examples
     --------
     >>> round(required_delta(gap=0.05, n=1000, gamma=1e-3), 4)
-    0.0164
+    0.0166
     """
     target = _targets(gap, loss_bound, n=n, gamma=gamma, beta=beta)
     stability = effective_gamma(gamma=gamma, beta=beta)

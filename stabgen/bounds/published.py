@@ -35,7 +35,8 @@ def paper_tail(n: Floats, gamma: Floats, delta: Floats) -> Floats:
     >>> round(paper_tail(n=10_000, gamma=1e-4, delta=0.05), 4)
     0.403
     """
-    return 8 * np.sqrt(unit_sensitivity(n, gamma) * (np.log(8.0) - np.log(delta)))
+    bound: Floats = 8 * np.sqrt(unit_sensitivity(n, gamma) * (np.log(8.0) - np.log(delta)))
+    return bound
 
 
 @tail_bound(sides=2, source=f"{PAPER}, (1), with Markov's inequality", status="proved")

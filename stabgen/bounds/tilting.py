@@ -80,7 +80,8 @@ def tilt_closed(n: Floats, gamma: Floats, delta: Floats) -> Floats:
     0.0137
     """
     log_term = -np.log(delta)
-    return 2 * gamma + 4 * gamma * log_term + np.sqrt(0.5 / n + 32 * gamma**2) * np.sqrt(log_term)
+    bound: Floats = 2 * gamma + 4 * gamma * log_term + np.sqrt(0.5 / n + 32 * gamma**2) * np.sqrt(log_term)
+    return bound
 
 
 def _lambda_for_guess(guess: Floats, n: Floats, gamma: Floats, log_term: Floats) -> Floats:

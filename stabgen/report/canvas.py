@@ -32,7 +32,9 @@ def drawable(text: str, most: int = 48) -> str:
         families = (font_manager.FontProperties(family=[family]) for family in rcParams["font.family"])
         fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]
         text = "".join(
-            character if any(font.get_char_index(ord(character)) for font in fonts) else f"<{ord(character):X}>"
+            character
+            if any(font.get_char_index(ord(character)) for font in fonts)
+            else f"<{ord(character):X}>"
             for character in shortened(text, most)
         )
     return shortened(text, most)

@@ -120,7 +120,9 @@ def _do_they_hold(checks: pd.DataFrame, source: str) -> Finding:
     moment = _looseness(
         checks, "paper_second_moment", "sharp_second_moment", "its sharper form", "mean squared gap"
     )
-    tail = _looseness(checks, "paper_tail", "tightest_tail", "the tightest bound", "1 − δ quantile of the gap")
+    tail = _looseness(
+        checks, "paper_tail", "tightest_tail", "the tightest bound", "1 − δ quantile of the gap"
+    )
     condition = " with the claimed γ" * (source == "claimed")
     return Finding(f"Do (1) and (2) hold{condition}, and how loose are they?", answer, f"{moment} {tail}")
 

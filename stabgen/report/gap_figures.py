@@ -24,7 +24,7 @@ _BINS = 60
 _INTERVAL_TAIL = 0.0005
 
 
-def _checked(gaps: ArrayLike, checks: pd.DataFrame) -> tuple[Floats, Grid, pd.DataFrame]:
+def _checked(gaps: ArrayLike, checks: pd.DataFrame) -> tuple[Floats, Grid, dict[Any, Any]]:
     values, grid = _GAP.array("gaps", gaps).ravel(), Grid(checks)
     if not len(values):
         raise ArgumentError("gaps", gaps, "one or more numbers")
@@ -33,7 +33,7 @@ def _checked(gaps: ArrayLike, checks: pd.DataFrame) -> tuple[Floats, Grid, pd.Da
             f"checks must be all the rows of the one cell that the gaps are from; got {len(checks):,} rows "
             f"of {len(grid.cells):,} cells."
         )
-    return values, grid, grid.checks.set_index("claim")
+    return values, grid, grid.checks.set_index("claim").to_dict("index")
 
 
 def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
@@ -54,13 +54,13 @@ def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
     edges = _edges(values)
     shares = np.histogram(values, edges)[0] / len(values)
     key: Key = [(ax.stairs(shares, edges, fill=True, color=COLOURS[4]), f"{len(values):,} datasets")]
-    tail = rows.loc["paper_tail"]
+    tail = rows["paper_tail"]
     quantile, level = float(tail["estimate"]), number(1 - float(tail["delta"]), 10)
     key.append((ax.axvline(quantile, color=COLOURS[0]), f"measured {level} quantile: {number(quantile, 3)}"))
-    low, high = min(edges[0], 0.0), max(edges[-1], 0.0)
+    low, high = min(float(edges[0]), 0.0), max(float(edges[-1]), 0.0)
     reach, marked = high + 3 * (high - low), [high]
     for claim, style in _STYLES.items():
-        bound = float(rows["bound"][claim])
+        bound = float(rows[claim]["bound"])
         marked += [bound] * (bound <= reach)
         notes = ", vacuous" * (bound >= 1) + ", off the scale" * (bound > reach)
         label = f"bound {wording(claim).label}: {upper_bound(bound)}{notes}"
@@ -78,7 +78,8 @@ def _edges(values: Floats) -> Floats:
     """Bin edges. Gaps on a lattice get a whole number of its points in each bin, or the bars would beat."""
     least, most = float(values.min()), float(values.max())
     if most - least < 1e-13:
-        return least + np.array([-1, 1]) * max(abs(least) / 50, 1e-12)
+        reach = max(abs(least) / 50, 1e-12)
+        return np.array([least - reach, least + reach])
     steps = np.diff(np.unique(np.append(values[:20_000], [least, most])))
     steps = steps[steps > 1e-9 * (most - least)]
     unit = float(steps.min())
@@ -95,7 +96,7 @@ def plot_gap_tail(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
     The parameters are those of ``plot_gap_histogram``.
     """
     values, grid, rows = _checked(gaps, checks)
-    cell, count = rows.loc["paper_tail"], len(values)
+    cell, count = rows["paper_tail"], len(values)
     delta = float(cell["delta"])
     rarest = min(0.7 / count, delta / 2)
     levels = np.geomspace(rarest, 0.999, 60)

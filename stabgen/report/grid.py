@@ -102,7 +102,9 @@ class Grid:
         if "n" in axes:
             return "n"
         ordered = [axis for axis in axes if self.values(axis) is not None]
-        return max(ordered, key=lambda axis: self.texts[axis].nunique()) if ordered else next(iter(axes), None)
+        return (
+            max(ordered, key=lambda axis: self.texts[axis].nunique()) if ordered else next(iter(axes), None)
+        )
 
     def distinct(self, claims: Sequence[str], ignoring: Sequence[str]) -> "Grid":
         """One cell of those that differ only in ``ignoring``: a violated one, or else the largest."""
@@ -116,7 +118,7 @@ class Grid:
                 "datasets": self.cells["trials"] * self.cells["m"],
             }
         )
-        best_first = merit.sort_values(list(merit), ascending=False, kind="stable").index
+        best_first = merit.sort_values(["violated", "datasets"], ascending=False, kind="stable").index
         keys = self.texts.drop(columns=ignored).assign(twin=self._twins)
         return self.subset(keys.loc[best_first].drop_duplicates().index)
 
@@ -148,7 +150,7 @@ class Grid:
         """What ``cells`` have in common, such as "ridge on diabetes, lam = 0.1, n = 100"."""
         texts = self.texts.loc[list(cells)]
         implied = [axis for axis in ("trials", "selector") if axis not in self.axes]
-        shared = [axis for axis in texts if texts[axis].nunique() == 1]
+        shared = [axis for axis in map(str, texts) if texts[axis].nunique() == 1]
         shown = [axis for axis in shared if axis not in (*ignoring, *implied, "study")]
         return _label({axis: texts[axis].iloc[0] for axis in shown})
 

@@ -39,7 +39,7 @@ def write_report(folder: Path, results: RunResults) -> Path:
     """
     page, figures = folder / "report.html", folder / "figures"
     figures.mkdir(parents=True, exist_ok=True)
-    groups = [] if results.checks.empty else results.checks.groupby("study", sort=False, dropna=False)
+    groups: Any = [] if results.checks.empty else results.checks.groupby("study", sort=False, dropna=False)
     studies = {str(name): Grid(rows) for name, rows in groups}
     sections = [
         _section(name, grid, results, figures if position < MOST_ILLUSTRATED_STUDIES else None)
@@ -56,7 +56,9 @@ def write_report(folder: Path, results: RunResults) -> Path:
         sections=sections,
         config=_as_yaml(results.config),
     )
-    earlier = {stem.decode() for stem in _FIGURE_IN_PAGE.findall(page.read_bytes() if page.is_file() else b"")}
+    earlier = {
+        stem.decode() for stem in _FIGURE_IN_PAGE.findall(page.read_bytes() if page.is_file() else b"")
+    }
     with replacing(page) as temporary:
         temporary.write_text(html, encoding="utf-8", errors="replace")
     for stem in earlier - {picture.stem for section in sections for picture in section["pictures"]}:

@@ -1,6 +1,7 @@
 """Where the cells of a grid go along the horizontal axis."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ def _by_name(ax: Axes, texts: "pd.Series[str]") -> Placement:
     labels = [drawable(names[index] or "not set", 20) for index in shown]
     longest = max(map(len, labels))
     slanted = (longest + 2) * len(labels) > 55
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_xticks(shown, labels, **slant, **LITERAL)
     ax.set_xlim(-0.6, len(names) - 0.4)
     positions = pd.Series(codes, texts.index, dtype=float)

@@ -97,7 +97,9 @@ def draw(ax: Axes, grid: Grid, statistic: Statistic, x: str | None) -> Axes:
     x = one_of("x", (default_axis(grid, statistic) or "n") if x is None else x, map(str, grid.texts))
     for claim in (statistic.paper, statistic.own):
         if len(grid.claim(claim)) != len(grid.cells):
-            raise ValueError(f"checks must have a row of {claim} for each cell. Filter by cell, not by claim.")
+            raise ValueError(
+                f"checks must have a row of {claim} for each cell. Filter by cell, not by claim."
+            )
     grid = statistic.cells_of(grid, x)
     unused = [axis for axis in statistic.ignoring if axis != x]
     paper, own = grid.claim(statistic.paper), grid.claim(statistic.own)
@@ -171,8 +173,8 @@ def _measured(
     ax.add_collection(LineCollection(paths, colors=colour, linewidths=0.6 if crowded else 1.4), autolim=False)
     rows = rows.loc[np.concatenate(lines)]
     x = placement.positions[rows.index].to_numpy() + shift
-    ends = (rows[end].clip(lower=bottom / 10).to_numpy() for end in ("low", "high"))
-    ax.vlines(x, *ends, color=colour, linewidth=0.5 if crowded else 1)
+    low, high = (rows[end].clip(lower=bottom / 10).to_numpy() for end in ("low", "high"))
+    ax.vlines(x, low, high, color=colour, linewidth=0.5 if crowded else 1)
     shown = rows["estimate"].where(rows["estimate"] >= bottom).to_numpy()
     look: dict[str, Any] = {"color": colour, "marker": MARKERS[index]}
     ax.plot(x, shown, linestyle="none", markersize=2 if crowded else 4.5, zorder=3, **look)

@@ -11,8 +11,8 @@ from stabgen.report.claims import KNOWN_FALSE, VERDICTS
 def looseness(rows: pd.DataFrame) -> "pd.Series[float]":
     """Bound over estimate, for the rows where both are finite and the estimate is clearly above 0."""
     usable = rows[(rows["low"] > 0) & (rows["bound"] > 0) & np.isfinite(rows["bound"])]
-    factors = usable["bound"] / usable["estimate"]
-    return factors[np.isfinite(factors)]
+    factors: pd.Series[float] = usable["bound"] / usable["estimate"]
+    return factors[factors < np.inf]
 
 
 @dataclass(frozen=True)

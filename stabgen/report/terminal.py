@@ -37,7 +37,9 @@ def _table(checks: pd.DataFrame, source: str) -> str:
 
 
 def _where(rows: pd.DataFrame) -> str:
-    return listed(shortened(str(name), 50) for name in rows["study" if "study" in rows else "learner"].unique())
+    return listed(
+        shortened(str(name), 50) for name in rows["study" if "study" in rows else "learner"].unique()
+    )
 
 
 def _notes(checks: pd.DataFrame) -> Iterator[str]:

@@ -14,7 +14,7 @@ from stabgen.sweep.trials import DamagedFileError, read_groups, write_groups
 
 # Saving slows from the first to the second as a cell ages, so that a night's work is not a million files.
 _SOONEST_SECONDS, _LATEST_SECONDS = 0.5, 30.0
-_MOST_UNSAVED_DATASETS = 2**20
+_MOST_UNSAVED_DATASETS = 2**18
 
 
 class Checkpoints:

@@ -16,7 +16,13 @@ from stabgen.simulation.tasks import ClusterError
 from stabgen.simulation.workers import Workers
 from tests.sweep.scenarios import COIN, checks_bytes, fits, probe_config
 
-LOGISTIC = {"population": "synthetic", "learner": "logistic", "n": 600, "trials": 150, "m": 7}
+LOGISTIC = {
+    "population": "synthetic",
+    "learner": {"name": "logistic", "lam": 0.01},
+    "n": 600,
+    "trials": 150,
+    "m": 7,
+}
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
 

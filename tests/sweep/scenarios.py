@@ -35,8 +35,8 @@ class Probe:
             os.kill(os.getpid(), signal.SIGKILL)
         if (home / "raise").exists() and self.shift:
             raise OSError("no luck today")
-        if fits == 10 and (home / "slow").exists():
-            time.sleep(0.6)
+        if (home / "slow").exists():
+            time.sleep(0.6 if fits == 10 else 0.02)
         if fits >= 30 and disarm(home / "kill"):
             os.kill(os.getpid(), signal.SIGKILL)
         if fits >= 30 and disarm(home / "hang"):

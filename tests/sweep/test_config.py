@@ -96,7 +96,8 @@ def test_paths_start_at_the_config_or_at_the_working_directory(tmp_path, monkeyp
         path.write_text("a,b,y\n" + "".join(f"{i % 7}.5,{i % 5}.5,{i % 2}\n" for i in range(rows)))
     config = tmp_path / "configs" / "c.yaml"
     config.write_text(
-        "population: {name: table, path: 't #1.csv', target: y, features: [a, b]}\nlearner: logistic\nn: 10\n"
+        "population: {name: table, path: 't #1.csv', target: y, features: [a, b]}\n"
+        "learner: {name: logistic, C: 1}\nn: 10\n"
     )
     monkeypatch.chdir(tmp_path)
     for overrides, rows in (((), 20), (("population.path=t #1.csv",), 30)):

@@ -114,7 +114,9 @@ def test_a_disk_that_fills_at_any_write(tmp_path, monkeypatch):
 
 
 def flipped(content):
-    return content[:200] + bytes([content[200] ^ 1]) + content[201:] if len(content) > 200 else b"x"
+    """One bit in each of many bytes, since a single one may land in statistics that nothing reads."""
+    start, stop = len(content) // 8, len(content) // 3
+    return content[:start] + bytes(byte ^ 1 for byte in content[start:stop]) + content[stop:]
 
 
 @pytest.mark.parametrize("damage", [lambda content: content[: len(content) // 2], lambda _: b"", flipped])
@@ -166,7 +168,7 @@ def test_checkpoints_resume_any_set_of_batches_and_keep_the_solver_error(tmp_pat
 
 
 def test_stored_trials_keep_the_solver_error(tmp_path):
-    settings = {**COIN, "population": "synthetic", "learner": "logistic"}
+    settings = {**COIN, "population": "synthetic", "learner": {"name": "logistic", "lam": 0.01}}
     checks_bytes(settings, tmp_path)
     (path,) = (tmp_path / "trials").iterdir()
     assert read_risks(path, 60).solver_error == stabgen.simulate(**settings).solver_error > 0

@@ -36,7 +36,7 @@ def test_a_run_stores_what_simulate_gives(tmp_path):
     manifest = json.loads((tmp_path / "run.json").read_text(), parse_constant=pytest.fail)
     assert (manifest["format"], manifest["versions"]["numpy"]) == (1, np.__version__)
     assert (tmp_path / "checks.csv").read_text().splitlines()[0] == HEADER == ",".join(checks)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "checks.csv", float_precision="round_trip"), checks)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "checks.csv", engine="pyarrow"), checks)
     stored = open_run(tmp_path)
     assert stored.manifest.config["studies"][0]["epsilon"] == [math.inf, 0.5]
     for index, epsilon in enumerate(config["epsilon"]):
@@ -133,12 +133,13 @@ def test_each_population_is_built_once_and_only_one_is_held(tmp_path, monkeypatc
         return population
 
     population = {"name": "synthetic", "size": [40, 50, 60]}
-    config = {**COIN, "population": population, "learner": "ridge", "studies": [{}, {"n": [5, 6]}]}
+    ridge = {"name": "ridge", "lam": 1}
+    config = {**COIN, "population": population, "learner": ridge, "studies": [{}, {"n": [5, 6]}]}
     monkeypatch.setattr(shelf, "build_population", counted)
     monkeypatch.setattr(shelf, "_KEPT_IN_MEMORY_BYTES", 1)
     checks = stabgen.run(config, tmp_path, report=False)
     assert len(built) == 3
-    alone = stabgen.simulate({"name": "synthetic", "size": 60}, "ridge", n=6, trials=30, m=2)
+    alone = stabgen.simulate({"name": "synthetic", "size": 60}, ridge, n=6, trials=30, m=2)
     assert np.array_equal(checks.estimate[-11:], alone.checks.estimate)
 
 
@@ -214,7 +215,7 @@ def test_the_stored_format_1_run_opens(tmp_path):
     """This run is never to be regenerated: users hold directories like it."""
     folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "run")
     results = open_run(folder)
-    expected = pd.read_csv(folder / "checks.csv", float_precision="round_trip")
+    expected = pd.read_csv(folder / "checks.csv", engine="pyarrow")
     pd.testing.assert_frame_equal(results.table().drop(columns="cell"), expected, check_exact=True)
     assert (results.unfinished, len(results.outcomes)) == (0, 3)
     moments = expected[expected.claim == "paper_second_moment"].estimate

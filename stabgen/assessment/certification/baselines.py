@@ -61,7 +61,9 @@ def holdout(split: Split, recipe: Recipe, given: Mapping[str, Any], *, delta: fl
         return sum(_losses(f.learner, f.model, X_tune[f.unseen], y_tune[f.unseen]).sum() for f in folds)
 
     capacities = _CAPACITIES[:1] if recipe.is_subbagging else _CAPACITIES
-    grid = [(shape, capacity) for shape in shapes(recipe, given, classifies=classifies) for capacity in capacities]
+    grid = [
+        (shape, capacity) for shape in shapes(recipe, given, classifies=classifies) for capacity in capacities
+    ]
     best = min(grid, key=lambda setting: validation_loss(*setting))
     learner = recipe.build(with_capacity(recipe, *best, len(y))).learner_at(len(y))
     model = learner.fit(X, as_learnt(recipe, y))

@@ -112,7 +112,9 @@ def certify(
     settings = given if chosen is None else chosen.settings
     y = split.y[split.main]
     if classifies and (y == y[0]).all():
-        raise ValueError(f"Outside the pilot, every row of {split.target} has one class. More rows are needed.")
+        raise ValueError(
+            f"Outside the pilot, every row of {split.target} has one class. More rows are needed."
+        )
     estimator = recipe.build(settings).fit(recipe.rows(split.encoder, split.features.take(split.main)), y)
     proved = estimator.out_of_bag_certificate(delta) if recipe.is_subbagging else estimator.certificate(delta)
 
@@ -202,7 +204,9 @@ def _assumptions(split: Split, estimator: Any) -> tuple[str, ...]:
     if isinstance(split.target, NumericTarget):
         assumptions.append("The loss compares the prediction with the target, both clipped to its range.")
     if getattr(estimator, "vote", None) == "randomised":
-        assumptions.append("One member, drawn from the seed, answers each row. The risk averages over that draw.")
+        assumptions.append(
+            "One member, drawn from the seed, answers each row. The risk averages over that draw."
+        )
     return (*assumptions, "The bound's proof is model-written and model-checked, not peer-reviewed.")
 
 
@@ -215,7 +219,9 @@ def _clipped_share(split: Split) -> float | None:
 
 def _described(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as plain values, without the seed, which is reported on its own."""
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()}
+    plain = {
+        name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()
+    }
     return {
         name: value if isinstance(value, str | int | float) else " ".join(repr(value).split())
         for name, value in plain.items()

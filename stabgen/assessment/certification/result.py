@@ -92,7 +92,10 @@ class TableCertificate(Certificate):
         figures = ("certified_risk", "holdout_bound", "trivial_risk")
         units = {name: self.in_target_units(getattr(self, name)) for name in figures}
         measure = _MEASURES[self.model.estimator.loss]
-        return values | {"target_range": [target.low, target.high], "target_units": {"measure": measure, **units}}
+        return values | {
+            "target_range": [target.low, target.high],
+            "target_units": {"measure": measure, **units},
+        }
 
     def __str__(self) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in self.settings.items())
@@ -152,12 +155,17 @@ class TableCertificate(Certificate):
         return f"The certificate is the best of the three. {either}"
 
     def _outlook(self) -> str:
-        names = {self.holdout_bound: " (today's holdout bound)", self.trivial_risk: " (the trivial predictor)"}
+        names = {
+            self.holdout_bound: " (today's holdout bound)",
+            self.trivial_risk: " (the trivial predictor)",
+        }
         goal = f"a certificate below {self.goal:.4g}{names.get(self.goal, '')}"
         if self.certified_risk < self.goal:
             return f"The table already has enough rows for {goal}."
         if self.rows_needed is None:
-            return f"Estimate: more rows alone would not give {goal}. Try another learner, or better features."
+            return (
+                f"Estimate: more rows alone would not give {goal}. Try another learner, or better features."
+            )
         return f"Estimate: a table of about {self.rows_needed:,} rows would give {goal}."
 
 
@@ -167,5 +175,7 @@ def _plain(number: str) -> str:
 
 
 def _wrapped(paragraphs: list[str], hanging: str = "") -> str:
-    filled = (textwrap.fill(text, _WIDTH, subsequent_indent=hanging, break_on_hyphens=False) for text in paragraphs)
+    filled = (
+        textwrap.fill(text, _WIDTH, subsequent_indent=hanging, break_on_hyphens=False) for text in paragraphs
+    )
     return "\n".join(filled)

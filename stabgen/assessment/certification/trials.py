@@ -49,7 +49,10 @@ def with_capacity(recipe: Recipe, shape: Mapping[str, Any], capacity: float, n: 
     if recipe.strength == "step_size":
         learner = recipe.build(shape).learner_at(n)
         return {**shape, "step_size": min(_rounded(capacity / (n * learner.epochs)), learner.largest_step)}
-    return {**shape, recipe.strength: _rounded(capacity / n if recipe.strength == "C" else n / (2 * capacity))}
+    return {
+        **shape,
+        recipe.strength: _rounded(capacity / n if recipe.strength == "C" else n / (2 * capacity)),
+    }
 
 
 def _rounded(value: float) -> float:

@@ -63,7 +63,9 @@ def _at_capacity(
         learner = recipe.build(settings | width).learner_at(n)
         # On few rows, the loss on seen rows errs low by about as much as that on unseen rows errs high.
         losses = [learner.loss_function(fold_scores, y) for fold_scores in scores]
-        means = [loss[rows].mean() for loss, f in zip(losses, folds, strict=True) for rows in (f.seen, f.unseen)]
+        means = [
+            loss[rows].mean() for loss, f in zip(losses, folds, strict=True) for rows in (f.seen, f.unseen)
+        ]
         yield Candidate(settings | width, float(np.mean(means)), learner.stability(n).effective_gamma)
 
 
@@ -91,7 +93,9 @@ class Forecast:
         measured = Candidate({}, certificate.empirical_risk, certificate.gamma or 0.0)
         if certificate.gamma is None:
             share = estimator.learner_.layout(certificate.n)[1] / certificate.n
-            return cls(certificate, [measured], share, 2 if getattr(estimator, "vote", "") == "majority" else 1)
+            return cls(
+                certificate, [measured], share, 2 if getattr(estimator, "vote", "") == "majority" else 1
+            )
         shift = 0.0 if chosen is None else measured.loss - chosen.loss
         # A gamma at its cap does not say how it would fall.
         others = [c._replace(loss=min(max(c.loss + shift, 0.0), 1.0)) for c in tried if c.gamma < 0.5]
@@ -105,7 +109,9 @@ class Forecast:
             gammas = gammas * self.certificate.n / n
             return float(np.min(bounds.risk(empirical_risk=losses, n=n, gamma=gammas, delta=delta)))
         bag_size = int(self.bag_share * n)
-        bound = out_of_bag_certificate(out_of_bag_loss=losses[0], n=n, bag_size=bag_size, loss="", delta=delta)
+        bound = out_of_bag_certificate(
+            out_of_bag_loss=losses[0], n=n, bag_size=bag_size, loss="", delta=delta
+        )
         return self.factor * bound.certified_risk
 
     def rows_for(self, goal: float) -> int | None:
