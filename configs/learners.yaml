@@ -1,6 +1,6 @@
 description: >-
   Every built-in learner with a proved constant, on real data. All but the mean aim at the same stability,
-  gamma = 0.5 / sqrt(n), so they meet the same bounds.
+  gamma = 0.5 / sqrt(n), so their gaps can be compared.
 seed: 0
 trials: 50
 m: 4

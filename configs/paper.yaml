@@ -26,7 +26,7 @@ studies:
     population: {name: diabetes}
     learner: {name: ridge, lam: 1}
     n: 1e4
-    m: [2, 14]
+    m: [2, 5, 14]
     epsilon: [0.1, 1, 10, .inf]
 
   - name: pick-on-a-coin

@@ -84,8 +84,8 @@ def main(ontology: Path | None, folder: Path | None, sizes: tuple[int, ...], see
     table = pd.DataFrame(rows, columns=columns).sort_values(["n", "group", "method"])
     text = "\n".join(
         [
-            f"Retrieval among {len(terms):,} terms, seed {seed}. The certificate (delta = {DELTA}) covers the "
-            "loss over all terms, and not P@N, which is measured.\n",
+            f"Retrieval among {len(terms):,} terms, seed {seed}. The certificate (delta = {DELTA}) covers "
+            "the loss over all terms, and not P@N, which is measured.\n",
             markdown(table) + "\n",
             *(f"- {note}" for note in notes),
         ]

@@ -86,10 +86,11 @@ def run(
     ['vacuous', 'holds']
     """
     fail_fast, report = flag("fail_fast", fail_fast), flag("report", report)
-    with execution_of(config, out, overrides, Workers(n_jobs, backend, scheduler)) as execution:
+    workers = Workers(n_jobs, backend, scheduler)
+    with execution_of(config, out, overrides, workers) as execution:
         results = execution.run(fail_fast=fail_fast)
         if report:
-            write_report_of(results)
+            write_report_of(results, workers.jobs)
     checks = results.table().drop(columns="cell")
     if results.manifest.failures:
         raise CellsFailedError(results.manifest.failures, checks) from execution.first_error
@@ -120,7 +121,7 @@ def open_run(folder: Folder) -> Results:
     return stored_results(RunDirectory(Path(folder).expanduser()))
 
 
-def write_report_of(results: Results) -> Path:
+def write_report_of(results: Results, jobs: int) -> Path:
     """Write the page and its figures, and return the page's path."""
     from stabgen.report.page import write_report
     from stabgen.report.results import RunResults
@@ -136,7 +137,7 @@ def write_report_of(results: Results) -> Path:
         failures=manifest.failures,
     )
     with results.directory.reporting():
-        return write_report(results.directory.path, shown)
+        return write_report(results.directory.path, shown, jobs=jobs)
 
 
 def _directory(config: Config, out: Folder | None) -> RunDirectory:

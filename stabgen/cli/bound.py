@@ -9,7 +9,8 @@ from typing import Any
 
 import click
 
-_PLOT_FORMATS = ("png", "pdf", "svg")
+from stabgen.cli import figure_files
+
 _DEFAULT_DELTA = 0.05
 _SCHEDULE = re.compile(r"(?P<scale>[^/]+)(?:/(?:(?P<root>sqrt\(n\))|(?P<n>n)(?:\^(?P<power>\d*\.?\d+))?))?")
 
@@ -56,7 +57,8 @@ def _solve(n: int | None, schedules: dict[str, _Schedule], delta: float | None, 
     level = _DEFAULT_DELTA if delta is None else delta
     answer: Results
     if n is None and schedules:
-        answer = {"n": bounds.required_n(delta=level, **(target | schedules))}
+        target |= schedules
+        answer = {"n": bounds.required_n(delta=level, **target)}
     elif n is not None and not schedules:
         answer = {"gamma": bounds.required_gamma(n=n, delta=level, **target)}
     elif n is not None and delta is None:
@@ -79,34 +81,19 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _plot(path: Path, results: Results, schedules: dict[str, _Schedule]) -> None:
+def _draw(ax: Any, results: Results, schedules: dict[str, _Schedule]) -> None:
     import numpy as np
-    from matplotlib.figure import Figure
 
-    from stabgen.files import replacing
     from stabgen.report.bound_figures import plot_bounds_against_n
 
     n = results["n"]
     sizes = np.unique(np.rint(np.geomspace(max(1, n / 1000), n * 1000.0, 200)))
     stability: dict[str, Any] = {name: [at(size) for size in sizes] for name, at in schedules.items()}
-    figure = Figure(figsize=(8.5, 4.8), layout="constrained")
     settings = {name: results[name] for name in ("delta", "sides", "loss_bound")}
-    ax = plot_bounds_against_n(figure.add_subplot(), n=sizes, **stability, **settings)
+    plot_bounds_against_n(ax, n=sizes, **stability, **settings)
     ax.axvline(n, color="grey", linewidth=0.8, linestyle="dotted")
     given = ", ".join(f"{name} = {schedule.text}" for name, schedule in schedules.items())
     ax.set_title(f"{ax.get_title()}, {given}")
-    with replacing(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=150)
-    click.echo(f"Wrote {path}", err=True)
-
-
-def _check_plot_path(path: Path) -> None:
-    from stabgen.arguments import ArgumentError
-
-    if path.suffix[1:].lower() not in _PLOT_FORMATS:
-        raise ArgumentError("--plot", str(path), "a file name that ends in .png, .pdf or .svg")
-    if not path.parent.is_dir():
-        raise ArgumentError("--plot", str(path), "a file in an existing folder", "Create the folder first.")
 
 
 @click.command()
@@ -156,7 +143,7 @@ def command(
     from stabgen.guarantees import effective_gamma
 
     if plot is not None:
-        _check_plot_path(plot)
+        figure_files.check(plot)
     size = None if n is None else whole_numbers(1, 10**15).integer("n", n)
     texts = {"gamma": gamma, "beta": beta}
     schedules = {name: _Schedule.parse(name, text) for name, text in texts.items() if text is not None}
@@ -187,7 +174,7 @@ def command(
         empirical_risk=empirical_risk,
     )
     if plot is not None:
-        _plot(plot, results, schedules)
+        figure_files.draw(plot, lambda ax: _draw(ax, results, schedules), inches=(8.5, 4.8))
     if as_json:
         click.echo(json.dumps(_finite({"plan": plan, **results} if plan else results), indent=2))
     else:

@@ -16,12 +16,14 @@ def command(folder: str) -> None:
     It reads the stored results alone, so it needs neither the config nor the data, and runs none of the
     config's code. The run may be unfinished, or still going.
     """
+    from joblib import cpu_count
+
     from stabgen.running import open_run
 
-    show(open_run(folder), with_report=True)
+    show(open_run(folder), with_report=True, jobs=cpu_count())
 
 
-def show(results: "Results", *, with_report: bool) -> None:
+def show(results: "Results", *, with_report: bool, jobs: int) -> None:
     """Print the verdicts, what is missing from them, and where the rest is."""
     from stabgen.report.terminal import verdict_text
     from stabgen.running import write_report_of
@@ -37,5 +39,5 @@ def show(results: "Results", *, with_report: bool) -> None:
             f"{results.unfinished:,} of {cells:,} cells are unfinished; 'stabgen run' resumes.", err=True
         )
     click.echo(
-        f"Report: {write_report_of(results)}" if with_report else f"Checks: {results.directory.checks}"
+        f"Report: {write_report_of(results, jobs)}" if with_report else f"Checks: {results.directory.checks}"
     )

@@ -63,7 +63,7 @@ def command(
         results = execution.run(fail_fast=fail_fast)
         if execution.reused:
             click.echo(f"Reused {execution.reused:,} of {len(results.manifest.cells):,} cells.", err=True)
-        show(results, with_report=not no_report)
+        show(results, with_report=not no_report, jobs=workers.jobs)
     if results.manifest.failures:
         raise SystemExit(1)
 

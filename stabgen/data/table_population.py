@@ -36,10 +36,8 @@ def table(
     and more classes are 0, 1, 2, ... Guesses are issued as `TableNotice` warnings. docs/tables.md describes
     the options.
     """
-    from stabgen.data.columns import Features, feature_names
-    from stabgen.data.preprocessing import Encoder, share_inside
     from stabgen.data.tables import read_table
-    from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+    from stabgen.data.whole_table import WholeTable
 
     rows = read_table(
         path,
@@ -54,21 +52,9 @@ def table(
         text_columns=text_columns,
         keep_case=keep_case,
     )
-    name = rows.find(target, "target")
-    names = feature_names(rows, name, features, drop)
-    rows = rows_with_target(rows, name)
-    coding: Target
-    if is_regression(rows, name, task=task, positive=positive, has_range=False):
-        coding = NumericTarget.spanning(name, rows.numbers(name))
-    else:
-        coding = class_target(rows, name, positive, is_complete=True)
-    cleaned = Features.read(rows, {column: rows.is_numeric(column) for column in names})
-    keep = () if features is None else names
-    encoder = Encoder.fit(cleaned, ranges={}, inside=share_inside(coding.kind), keep=keep, note=rows.note)
-    if not encoder.parts:
-        raise ValueError(f"Each feature of {path} is constant or an identifier. Name some under features.")
-    population = FinitePopulation(encoder.in_ball(cleaned), coding.encode(rows), name="table")
-    if coding.kind == "numeric":
+    whole = WholeTable.of(rows, target, positive=positive, task=task, features=features, drop=drop)
+    population = FinitePopulation(whole.X, whole.y, name="table")
+    if whole.target.kind == "numeric":
         # Scaled values may happen to be whole, and would then pass for classes.
         population.labels = None
     for notice in rows.notices:

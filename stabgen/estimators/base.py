@@ -81,6 +81,14 @@ class StableEstimator(BaseEstimator, ABC):
             raise ArgumentError("loss", learner.loss, allowed, "ramp is an upper bound on it.")
         return learner.pinned(n)
 
+    def pinned_params(self, n: int) -> dict[str, Any]:
+        """Parameters that keep, on any number of rows, the strength that this estimator has on ``n``."""
+        learner, own = self.learner_at(n), self.get_params(deep=False)
+        pinned = {
+            name: getattr(learner, name) for name in ("C", "step_size", "bags", "bag_size") if name in own
+        }
+        return {**pinned, **({"alpha": 1 / (2 * learner.C)} if "alpha" in own else {}), "gamma": None}
+
     def stability_at(self, n: int) -> Stability:
         """The proved constants on ``n`` rows. They need no data."""
         stability: Stability = self.learner_at(n).stability(n)
@@ -98,10 +106,15 @@ class StableEstimator(BaseEstimator, ABC):
     def _measure(self, X: Any, y: Any) -> None:
         self.empirical_risk_ = float(self.learner_.losses(self.model_, X, y).mean())
 
+    def bounded_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Rows and targets as the fitted learner sees them."""
+        check_is_fitted(self, "model_")
+        return self._training_data(X, y, reset=False)
+
     def row_losses(self, X: Any, y: Any) -> Floats:
         """The loss that ``stability_`` is about, on each row."""
-        check_is_fitted(self, "model_")
-        losses: Floats = self.learner_.losses(self.model_, *self._training_data(X, y, reset=False))
+        rows = self.bounded_rows(X, y)
+        losses: Floats = self.learner_.losses(self.model_, *rows)
         return losses
 
     def certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:

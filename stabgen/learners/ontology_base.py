@@ -111,6 +111,6 @@ class OntologyLearner(Penalised):
         if (side := self.matrix_side(rows, columns)) > self.max_kernel_rows:
             raise ValueError(
                 f"The learner {self.name} would solve a system of {side:,} rows for up to {rows:,} distinct "
-                f"terms, which takes about {_SQUARES_IN_A_SOLVE * 8 * side**2 / 1e9:,.1f} GB; max_kernel_rows "
-                f"is {self.max_kernel_rows:,}. Lower n to that, or raise max_kernel_rows."
+                f"terms, which takes about {_SQUARES_IN_A_SOLVE * 8 * side**2 / 1e9:,.1f} GB; "
+                f"max_kernel_rows is {self.max_kernel_rows:,}. Lower n to that, or raise max_kernel_rows."
             )

@@ -75,7 +75,9 @@ def solve_huber_of_norm(
     """The model for the ``kernel`` X X', and a proved bound on its weights' distance from the minimiser."""
     floor = np.maximum(threshold / costs, _LEAST_RIDGE)
     ridge, goal, steps = np.maximum(floor, 0.7 / costs), tolerance / 2, _Extrapolation()
-    for rounds_left in range(MOST_ROUNDS - 1, -1, -1):
+    rounds_left = MOST_ROUNDS
+    while True:
+        rounds_left -= 1
         model = VectorModel(X, _inverse(kernel, ridge), y)
         pulls = np.sqrt(
             sum((np.vecdot(block, block) for _, block in model.coefficients()), np.zeros(len(costs)))
@@ -87,11 +89,10 @@ def solve_huber_of_norm(
             error = gradient_bound(model, costs, threshold, expected=ridge * pulls)
             # An error far above the misfit is rounding, which no further round would remove.
             if error <= tolerance or error > 10 * math.sqrt(len(costs)) * misfit or not rounds_left:
-                break
+                return model, error
             goal = misfit * tolerance / error / 2
-        del model
+        del model  # its matrix makes room for the next
         ridge = np.maximum(floor, np.exp(steps.after(np.log(ridge), np.log(wanted), misfit)))
-    return model, error
 
 
 def gradient_bound(model: VectorModel, costs: Floats, threshold: float, *, expected: Floats) -> float:

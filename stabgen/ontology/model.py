@@ -152,7 +152,7 @@ def fit(
     True
     """
     n, seed = ROWS.integer("n", n), SEED.integer("seed", seed)
-    settings = dict(learner) if isinstance(learner, Mapping) else {"name": learner}
+    settings: dict[str, Any] = dict(learner) if isinstance(learner, Mapping) else {"name": learner}
     one_of("learner.name", settings.get("name"), ("ontology_vector", "ontology_score"))
     if all(settings.get(strength) is None for strength in STRENGTHS):
         settings["gamma"] = default_gamma(n)

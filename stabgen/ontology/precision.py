@@ -20,10 +20,11 @@ class Overlaps:
 
     def jaccard(self, queries: Integers) -> Floats:
         shared = self._shared(queries)
-        return shared / (self._sizes[queries, None] + self._sizes - shared)
+        return np.asarray(shared / (self._sizes[queries, None] + self._sizes - shared))
 
     def cosine(self, queries: Integers) -> Floats:
-        return self._shared(queries) / np.sqrt(np.maximum(self._sizes[queries, None] * self._sizes, 1))
+        lengths = np.sqrt(np.maximum(self._sizes[queries, None] * self._sizes, 1))
+        return np.asarray(self._shared(queries) / lengths)
 
     def _shared(self, queries: Integers) -> Floats:
         return np.asarray((self._sets @ self._sets[queries].T.toarray()).T)
@@ -31,7 +32,8 @@ class Overlaps:
 
 def without_queries(scores: Floats, queries: Integers) -> Floats:
     """Each query's scores at the other terms."""
-    return scores[np.arange(scores.shape[1]) != queries[:, None]].reshape(len(queries), -1)
+    is_other = np.arange(scores.shape[1]) != queries[:, None]
+    return np.asarray(scores[is_other].reshape(len(queries), -1))
 
 
 def precisions(scores: Floats, reference: Floats, cutoffs: Sequence[int]) -> Floats:

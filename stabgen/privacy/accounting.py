@@ -142,7 +142,7 @@ def _reachable(epsilon: float, delta: float, neighbours: Neighbours) -> Cost:
 
 
 def _grid_interval(counts: dict[Cost | Noise, int], spread: float) -> float:
-    """Rounding up costs up to an interval per run, so the most repeated epsilon is put exactly on the grid."""
+    """Rounding up costs up to an interval per run, so the commonest epsilon is put exactly on the grid."""
     finest = 20 * spread / _MOST_GRID_POINTS
     anchor = _cost(max(counts, key=lambda step: (isinstance(step, Cost), counts[step]))).epsilon
     return math.ldexp(anchor, -math.floor(math.log2(anchor / finest))) if anchor > finest else finest

@@ -50,8 +50,9 @@ def _caveats(grid: Grid) -> str:
 def dress(ax: Axes, grid: Grid, title: str, labels: tuple[str, str], ignoring: Sequence[str] = ()) -> None:
     """Label the axes, and head them with the settings that the cells share and any caveat on gamma."""
     shared = drawable(grid.describe(grid.cells.index, [*ignoring, "gamma_source"]), 120)
-    lines = [*textwrap.wrap(shared, 62), *textwrap.wrap(_caveats(grid), 62)]
-    ax.set_title(title, loc="left", fontsize=11, fontweight="bold", pad=8 + 11 * len(lines), **LITERAL)
+    lines = [*textwrap.wrap(shared.replace(" = ", "\xa0=\xa0"), 62), *textwrap.wrap(_caveats(grid), 62)]
+    # Not bold, since each further font that a PDF embeds adds a fifth to the time of a report.
+    ax.set_title(title, loc="left", fontsize=12, pad=8 + 11 * len(lines), **LITERAL)
     place: dict[str, Any] = {"xytext": (0, 5), "xycoords": "axes fraction", "textcoords": "offset points"}
     ax.annotate("\n".join(lines), (0, 1), va="bottom", fontsize=SMALL, color=MUTED, **place, **LITERAL)
     ax.set_xlabel(drawable(labels[0], 60), **LITERAL)

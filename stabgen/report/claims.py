@@ -13,6 +13,10 @@ class Wording(NamedTuple):
     statement: str
     formula: str = ""
 
+    @property
+    def legend(self) -> str:
+        return f"bound {self.label}" if self.label.startswith("(") else f"{self.label} bound"
+
 
 WORDING = {
     "paper_second_moment": Wording("(1)", "E Δ² ≤ 64γ² + 2/n", "(1)"),

@@ -147,7 +147,7 @@ def _from_what_n(studies: Studies) -> Finding:
     answer += ", depending on the setting." if len(sizes) > 1 else "."
     sentences = [rule, *map(_crossing, ends)]
     if never := len(every) - len(reached):
-        sentences.append(f"It stays vacuous in {never:,} of the {len(every):,} settings.")
+        sentences.append(f"It is still vacuous at the largest n in {never:,} of the {len(every):,} settings.")
     return Finding(question, answer, " ".join(sentences))
 
 

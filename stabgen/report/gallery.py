@@ -92,8 +92,10 @@ def _featured(grid: Grid) -> tuple[int, str]:
     tails = QUANTILE.cells_of(grid).claim("tightest_tail")
     factors = looseness(tails[tails["verdict"] == "holds"])
     if len(factors):
-        return int(factors.index[factors.argmin()]), " in the cell that comes closest to the tightest bound"
-    return int(tails.index[tails["bound"].argmin()]), " in the cell with the least tail bound"
+        return int(
+            factors.index[int(factors.argmin())]
+        ), " in the cell that comes closest to the tightest bound"
+    return int(tails.index[int(tails["bound"].argmin())]), " in the cell with the least tail bound"
 
 
 def _picks(grid: Grid) -> Iterator[Sketch]:

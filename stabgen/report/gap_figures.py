@@ -20,7 +20,7 @@ from stabgen.report.phrases import number, upper_bound
 _GAP = Range("true minus empirical risks, from -1 to 1", -1 - 1e-9, 1 + 1e-9)
 _STYLES = {"tightest_tail": OWN_STYLE, "paper_tail": PAPER_STYLE}
 _GAP_LABEL = "gap Δ = true risk − empirical risk"
-_BINS = 60
+_MOST_BINS = 60
 _INTERVAL_TAIL = 0.0005
 
 
@@ -63,7 +63,7 @@ def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
         bound = float(rows[claim]["bound"])
         marked += [bound] * (bound <= reach)
         notes = ", vacuous" * (bound >= 1) + ", off the scale" * (bound > reach)
-        label = f"bound {wording(claim).label}: {upper_bound(bound)}{notes}"
+        label = f"{wording(claim).legend}: {upper_bound(bound)}{notes}"
         key.append((ax.axvline(bound, color=INK, linestyle=style, linewidth=1.3), label))
     margin = 0.04 * (max(marked) - low)
     ax.set_xlim(low - margin, max(marked) + margin)
@@ -75,17 +75,18 @@ def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
 
 
 def _edges(values: Floats) -> Floats:
-    """Bin edges. Gaps on a lattice get a whole number of its points in each bin, or the bars would beat."""
+    """Bin edges. Gaps near a lattice get a whole number of its points in each bin, or the bars would beat."""
     least, most = float(values.min()), float(values.max())
     if most - least < 1e-13:
         reach = max(abs(least) / 50, 1e-12)
         return np.array([least - reach, least + reach])
     steps = np.diff(np.unique(np.append(values[:20_000], [least, most])))
     steps = steps[steps > 1e-9 * (most - least)]
-    unit = float(steps.min())
-    if (most - least) / unit > 5000 or not np.allclose(steps / unit, np.round(steps / unit), atol=1e-3):
-        return np.linspace(least, most, _BINS + 1)
-    width = unit * np.ceil((most - least) / unit / _BINS)
+    unit = float(np.median(steps))
+    bins = min(_MOST_BINS, int(np.sqrt(len(values))) + 1)
+    if 5 * len(steps) > min(len(values), 20_000) or (most - least) / unit > 5000:
+        return np.linspace(least, most, bins + 1)
+    width = unit * np.ceil((most - least) / unit / bins)
     return np.asarray(least - unit / 2 + width * np.arange((most - least + unit / 2) // width + 2))
 
 
@@ -117,7 +118,7 @@ def plot_gap_tail(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
         ax.text(0.03, 0.05, "no gap is above 0", color=COLOURS[0], transform=ax.transAxes)
     for claim, style in _STYLES.items():
         (line,) = ax.plot(curves[claim], levels, color=INK, linestyle=style, linewidth=1.3)
-        key.append((line, f"bound {wording(claim).label}"))
+        key.append((line, wording(claim).legend))
     key.append((ax.axhline(delta, color=COLOURS[1], linewidth=1), f"δ = {number(delta, 10)}"))
     left, right = min(ends) / 1.3, max(ends) * 1.5
     if right > 1:

@@ -5,11 +5,13 @@ import io
 import json
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+from joblib import Parallel, delayed
 from ruamel.yaml import YAML
 
 from stabgen.files import replacing
@@ -32,7 +34,7 @@ class Picture(NamedTuple):
     height: int
 
 
-def write_report(folder: Path, results: RunResults) -> Path:
+def write_report(folder: Path, results: RunResults, *, jobs: int = 1) -> Path:
     """Write ``report.html`` and ``figures/`` into ``folder``, and return the page's path.
 
     Figures of the page that this one replaces are removed. Any other file is left alone.
@@ -41,10 +43,8 @@ def write_report(folder: Path, results: RunResults) -> Path:
     figures.mkdir(parents=True, exist_ok=True)
     groups: Any = [] if results.checks.empty else results.checks.groupby("study", sort=False, dropna=False)
     studies = {str(name): Grid(rows) for name, rows in groups}
-    sections = [
-        _section(name, grid, results, figures if position < MOST_ILLUSTRATED_STUDIES else None)
-        for position, (name, grid) in enumerate(studies.items())
-    ]
+    pictures = _pictures(dict(islice(studies.items(), MOST_ILLUSTRATED_STUDIES)), results, figures, jobs)
+    sections = [_section(name, grid, results, pictures.get(name, [])) for name, grid in studies.items()]
     cells = [grid.cells for grid in studies.values()]
     html = _template().render(
         results=results,
@@ -67,7 +67,7 @@ def write_report(folder: Path, results: RunResults) -> Path:
     return page
 
 
-def _section(name: str, grid: Grid, results: RunResults, figures: Path | None) -> dict[str, Any]:
+def _section(name: str, grid: Grid, results: RunResults, pictures: list[Picture]) -> dict[str, Any]:
     given = (study for study in results.config.get("studies") or () if isinstance(study, Mapping))
     description = next((study.get("description") for study in given if str(study.get("name")) == name), None)
     return {
@@ -77,17 +77,32 @@ def _section(name: str, grid: Grid, results: RunResults, figures: Path | None) -
         "settings": list(tables.settings(grid)),
         "sources": tally.by_source(grid.checks),
         "onsets": onsets(grid) if "n" in grid.axes else [],
-        "pictures": [] if figures is None else list(_pictures(name, grid, results, figures)),
+        "pictures": pictures,
         "size": len(grid.cells),
         "cells": tables.cell_rows(grid),
     }
 
 
-def _pictures(name: str, grid: Grid, results: RunResults, folder: Path) -> Iterator[Picture]:
-    for sketch in gallery.sketches(grid, results.gaps):
-        stem = f"{gallery.slug(name)}_{sketch.kind}"
-        png = gallery.save(sketch, folder, stem)
-        yield Picture(stem, sketch.caption, base64.b64encode(png).decode(), *struct.unpack(">II", png[16:24]))
+def _pictures(
+    studies: dict[str, Grid], results: RunResults, folder: Path, jobs: int
+) -> dict[str, list[Picture]]:
+    drawings = (
+        delayed(_draw)(name, sketch, folder)
+        for name, grid in studies.items()
+        for sketch in gallery.sketches(grid, results.gaps)
+    )
+    pictures: dict[str, list[Picture]] = {name: [] for name in studies}
+    # One study's figures take less time than starting the processes does.
+    for name, picture in Parallel(n_jobs=min(jobs, len(studies) or 1), max_nbytes=None)(drawings):
+        pictures[name].append(picture)
+    return pictures
+
+
+def _draw(study: str, sketch: gallery.Sketch, folder: Path) -> tuple[str, Picture]:
+    stem = f"{gallery.slug(study)}_{sketch.kind}"
+    png = gallery.save(sketch, folder, stem)
+    width, height = struct.unpack(">II", png[16:24])
+    return study, Picture(stem, sketch.caption, base64.b64encode(png).decode(), width, height)
 
 
 def _as_yaml(config: dict[str, Any]) -> str:

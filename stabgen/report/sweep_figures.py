@@ -112,8 +112,8 @@ def draw(ax: Axes, grid: Grid, statistic: Statistic, x: str | None) -> Axes:
         key.append((_measured(ax, own, members, placement, bottom, index, shift), name or "measured"))
     for rows, style in ((paper, PAPER_STYLE), (own, OWN_STYLE)):
         _bounds(ax, rows["bound"], list(groups.values()), placement, style)
-        label = wording(rows["claim"].iloc[0]).label
-        key.append((Line2D([], [], color=INK, linestyle=style, linewidth=1.3), f"bound {label}"))
+        label = wording(rows["claim"].iloc[0]).legend
+        key.append((Line2D([], [], color=INK, linestyle=style, linewidth=1.3), label))
     key += _marks(ax, paper, own, placement, bottom)
     labels = _AXIS_LABELS.get(x, axis_name(x)), statistic.label
     canvas.dress(ax, grid, statistic.title, labels, [*unused, x, *["delta"] * (statistic is not QUANTILE)])

@@ -34,6 +34,13 @@ _MOST_DEATHS_WITHOUT_PROGRESS = 3
 Arrivals = Generator[tuple[range, Risks], None, None]
 
 
+def checked_jobs(n_jobs: int) -> int:
+    """How many workers ``n_jobs`` stands for."""
+    if _JOBS.integer("n_jobs", n_jobs) == 0:
+        raise ArgumentError("n_jobs", 0, _JOBS.allowed)
+    return int(effective_n_jobs(int(n_jobs)))
+
+
 class Workers:
     """``n_jobs`` workers of a ``backend``. "auto" times the work and keeps a small job serial.
 
@@ -41,8 +48,7 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int = 1, backend: str = "auto", scheduler: str | None = None) -> None:
-        if _JOBS.integer("n_jobs", n_jobs) == 0:
-            raise ArgumentError("n_jobs", 0, _JOBS.allowed)
+        self.jobs = checked_jobs(n_jobs)
         one_of("backend", backend, BACKENDS)
         if scheduler is not None:
             if not isinstance(scheduler, str) or not scheduler.strip():
@@ -52,7 +58,6 @@ class Workers:
             backend = "dask"
         if backend == "dask":
             require("distributed", extra="dask")
-        self.jobs: int = effective_n_jobs(int(n_jobs))
         self.backend, self.scheduler = backend, scheduler
         self._cluster: Cluster | None = None
         self._seconds_without_processes = 0.0

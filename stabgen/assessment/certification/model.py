@@ -30,7 +30,7 @@ class TableModel:
         return list(self.encoder.parts)
 
     def predict(self, rows: Any, **overrides: Any) -> NDArray[Any]:
-        """Predict raw rows: a DataFrame, a list of mappings, one row, or a file with its reader ``overrides``."""
+        """Predict raw rows: a DataFrame, a list of mappings, one row, or a file with reader ``overrides``."""
         if isinstance(rows, pd.Series) or _is_one_row(rows):
             rows = [dict(rows)]
         options = overrides if isinstance(rows, Table) else {**self.cell_options, **overrides}

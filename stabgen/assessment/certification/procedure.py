@@ -189,17 +189,17 @@ def _next_goal(certified: float, holdout_bound: float, trivial: float) -> float:
 
 def _assumptions(split: Split, estimator: Any) -> tuple[str, ...]:
     fitted = (
-        f"Preprocessing and tuning saw the {split.pilot_size:,} pilot rows only, and the bound does not use them."
+        f"Preprocessing and tuning saw the {split.pilot_size:,} pilot rows only; the bound does not use them."
         if split.pilot_size
         else "Nothing was tuned, and preprocessing saw no row: text columns are hashed."
     )
     assumptions = [
-        "The rows that have a target, and new rows, are independent draws from one distribution. Time series, "
-        "repeated subjects and duplicated rows are not.",
+        "The rows that have a target, and new rows, are independent draws from one distribution. Time "
+        "series, repeated subjects and duplicated rows are not.",
         "The file's dialect, the column types and the set of labels count as known beforehand.",
         fitted,
-        "The seed, the columns, the learner and any ranges or settings that you gave were fixed before you saw "
-        "a result. After K attempts, ask for delta / K.",
+        "The seed, the columns, the learner and any ranges or settings that you gave were fixed before you "
+        "saw a result. After K attempts, ask for delta / K.",
     ]
     if isinstance(split.target, NumericTarget):
         assumptions.append("The loss compares the prediction with the target, both clipped to its range.")

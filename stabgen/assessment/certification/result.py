@@ -1,17 +1,16 @@
 """A table's certificate beside its two baselines, as values and in plain words."""
 
 import math
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from stabgen.assessment.certification.model import TableModel
+from stabgen.assessment.prose import bulleted, wrapped
 from stabgen.data.tables.spelling import listed, shown
 from stabgen.data.targets import NumericTarget
 from stabgen.guarantees import Certificate, rounded_up
 
-_WIDTH = 100
 _MEASURES = {"squared": "root mean squared error", "absolute": "mean absolute error"}
 
 
@@ -73,7 +72,7 @@ class TableCertificate(Certificate):
         return min(figures, key=figures.__getitem__)
 
     def in_target_units(self, risk: float) -> float:
-        """A regression ``risk`` as a root mean squared error, or a mean absolute error if that is the loss."""
+        """A regression ``risk`` as a root mean squared error, or as a mean absolute error for that loss."""
         target = self.model.target
         if not isinstance(target, NumericTarget):
             raise ValueError(f"The target {target} has classes, so its risk is an error rate, with no units.")
@@ -109,14 +108,14 @@ class TableCertificate(Certificate):
             f"Bound: {self.bound}{stability}, from a measured loss of {self.empirical_risk:.4g}",
         ]
         sections = [
-            _wrapped([self._guarantee()]),
+            wrapped([self._guarantee()]),
             self._comparison(),
-            _wrapped([self._verdict(), self._outlook()]),
-            _wrapped(details, hanging="  "),
-            "Assumptions:\n" + _wrapped([f"  - {line}" for line in self.assumptions], hanging="    "),
+            wrapped([self._verdict(), self._outlook()]),
+            wrapped(details, hanging="  "),
+            bulleted("Assumptions:", self.assumptions),
         ]
         if self.notices:
-            sections.append("Notices:\n" + _wrapped([f"  - {line}" for line in self.notices], hanging="    "))
+            sections.append(bulleted("Notices:", self.notices))
         return "\n\n".join(sections)
 
     def _guarantee(self) -> str:
@@ -126,9 +125,10 @@ class TableCertificate(Certificate):
             return f"{opening} error rate on new rows is at most {rounded_up(risk)}."
         return (
             f"{opening} {_MEASURES[self.model.estimator.loss]} on new rows is at most "
-            f"{_plain(rounded_up(self.in_target_units(risk)))} in the units of {shown(target.name)}: a risk of "
-            f"{rounded_up(risk)}. Errors are measured against the target clipped to [{target.low:.10g}, "
-            f"{target.high:.10g}]; {self.clipped_share:.2%} of the training targets lay outside that range."
+            f"{_plain(rounded_up(self.in_target_units(risk)))} in the units of {shown(target.name)}: a "
+            f"risk of {rounded_up(risk)}. Errors are measured against the target clipped to "
+            f"[{target.low:.10g}, {target.high:.10g}]; {self.clipped_share:.2%} of the training targets lay "
+            "outside that range."
         )
 
     def _comparison(self) -> str:
@@ -172,10 +172,3 @@ class TableCertificate(Certificate):
 def _plain(number: str) -> str:
     """12350 where a rounded number would read 1.235e+04."""
     return f"{float(number):.10g}"
-
-
-def _wrapped(paragraphs: list[str], hanging: str = "") -> str:
-    filled = (
-        textwrap.fill(text, _WIDTH, subsequent_indent=hanging, break_on_hyphens=False) for text in paragraphs
-    )
-    return "\n".join(filled)

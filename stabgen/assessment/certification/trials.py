@@ -33,7 +33,7 @@ def tuning_rows(recipe: Recipe, shuffled: Integers) -> Integers:
 
 
 def shapes(recipe: Recipe, given: Mapping[str, Any], *, classifies: bool) -> list[dict[str, Any]]:
-    """The settings to try besides the strength of regularisation, each with those that the user has ``given``."""
+    """The settings to try besides the strength of regularisation, each with the ``given`` ones."""
     if recipe.is_subbagging and "estimator" not in given:
         tree = DecisionTreeClassifier if classifies else DecisionTreeRegressor
         return [{"estimator": tree(min_samples_leaf=size), **given} for size in _LEAF_SIZES]
@@ -43,7 +43,7 @@ def shapes(recipe: Recipe, given: Mapping[str, Any], *, classifies: bool) -> lis
 
 
 def with_capacity(recipe: Recipe, shape: Mapping[str, Any], capacity: float, n: int) -> dict[str, Any]:
-    """Settings for n rows. One ``capacity``, which is C n, gives about the same model on any number of rows."""
+    """Settings for n rows. One ``capacity``, C n, gives about the same model on any number of rows."""
     if recipe.is_subbagging:
         return dict(shape)
     if recipe.strength == "step_size":

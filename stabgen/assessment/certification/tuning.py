@@ -73,7 +73,7 @@ def most_promising(tried: list[Candidate], *, n: int, delta: float) -> Candidate
     """The candidate whose predicted certificate on n rows is least."""
     losses, gammas = np.array([(candidate.loss, candidate.gamma) for candidate in tried]).T
     predicted = bounds.risk(empirical_risk=losses, n=n, gamma=gammas, delta=delta)
-    return tried[int(np.lexsort((losses, predicted))[0])]
+    return tried[int(np.lexsort((losses, np.asarray(predicted)))[0])]
 
 
 @dataclass(frozen=True)

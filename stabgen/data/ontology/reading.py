@@ -55,7 +55,7 @@ def _encoding_of(data: bytes) -> str:
     try:
         data.decode()
     except UnicodeDecodeError:
-        # A file that is UTF-8 but for a stray byte is damaged, and reading it as cp1252 would garble the rest.
+        # A file that is UTF-8 but for a stray byte is damaged, and cp1252 would garble the rest.
         return "cp1252" if data.decode(errors="ignore").isascii() else "utf-8"
     return "utf-8"
 

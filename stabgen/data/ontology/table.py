@@ -48,8 +48,8 @@ def _columns(table: Table, listing: Listing) -> dict[str, list[str]]:
     if not (found["child"] and found["parent"]):
         raise ValueError(
             f"{listing.source} is no ontology: no line is an OBO heading, [Term], and the header above line "
-            f"{table.lines[0]} has the columns {listed(table.columns)}, where a table needs child and parent. "
-            "Name them so; relation, name, definition and obsolete are optional."
+            f"{table.lines[0]} has the columns {listed(table.columns)}, where a table needs child and "
+            "parent. Name them so; relation, name, definition and obsolete are optional."
         )
     if unused := [column for column in table.columns if column not in found.values()]:
         listing.note(f"ignored the column(s) {listed(unused)}; those read are {', '.join(_HEADINGS)}.")

@@ -130,10 +130,14 @@ class Table:
         if not self.protected and notice not in self.notices:
             self.notices.append(notice)
 
+    @property
+    def row_unit(self) -> str:
+        """What ``lines`` counts."""
+        return "row" if self.separator is None else "line"
+
     def place(self, row: int, name: str) -> str:
         """Where a cell is, for a message."""
-        unit = "row" if self.separator is None else "line"
-        return f"{self.source}, {unit} {self.lines[row]}, column {shown(name)}"
+        return f"{self.source}, {self.row_unit} {self.lines[row]}, column {shown(name)}"
 
     def is_missing(self, name: str) -> NDArray[np.bool_]:
         """Which rows have no value in a column."""

@@ -1,0 +1,175 @@
+"""Choosing the rows, the probes and the kind of change, and putting the audit together."""
+
+from typing import Any
+
+import numpy as np
+
+from stabgen.arguments import COUNT, PROBABILITY, SEED, ArgumentError, Integers, flag, one_of, whole_numbers
+from stabgen.assessment.auditing.changes import by_refitting, by_shortcut, has_shortcut
+from stabgen.assessment.auditing.data import Data
+from stabgen.assessment.auditing.obstacles import alternative_to, obstacles_of
+from stabgen.assessment.auditing.result import Audit
+from stabgen.assessment.auditing.row_losses import LossChoice
+from stabgen.assessment.auditing.subjects import subject_of
+from stabgen.guarantees import Notion, Stability
+from stabgen.learners.scoring import is_classifier
+from stabgen.simulation.workers import checked_jobs
+
+CHANGES = ("auto", "remove", "replace")
+MOST_DEFAULT_PROBES = 2000
+
+
+def audit(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    probes: tuple[Any, Any] | None = None,
+    loss: Any = None,
+    margin: float | None = None,
+    target_bound: float | None = None,
+    claimed_gamma: float | None = None,
+    rows: Any = None,
+    change: str = "auto",
+    shortcuts: bool = True,
+    seed: int = 0,
+    n_jobs: int = 1,
+    progress: bool = True,
+) -> Audit:
+    """Measure how far removing, or replacing, one training row moves an estimator's loss.
+
+    The result is a lower estimate of gamma. It can refute a constant, and is never a certificate.
+
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        Anything with ``fit(X, y)`` and ``predict(X)`` or ``loss(X, y)``. Copies of it are fitted.
+    X, y : array-like, DataFrame or sparse matrix
+        The training rows, which the estimator gets as they are.
+    probes : (X_probe, y_probe), optional
+        Where the loss is watched, besides at the changed row. The default is up to 2,000 training rows.
+    loss : str or callable, optional
+        ramp, symmetric_ramp, brier, zero_one, squared or absolute; or ``f(y_true, y_pred)`` or
+        ``f(model, X, y)`` with a value in [0, 1] for each row. The default is the estimator's own loss,
+        or else ramp for a two-class score, zero_one for other classifiers and squared for regressors.
+    margin, target_bound : float, optional
+        A ramp's width (1), and the B by which a regression loss is scaled (the largest |y|, at least 1).
+    claimed_gamma : float, optional
+        A constant to test. It takes the place of a proved one.
+    rows : int or array of int, optional
+        How many rows to sample, or which. The default is every row.
+    change : {"auto", "remove", "replace"}
+        "auto" replaces rows by probes if the estimator is randomised, since removing a row reshuffles it.
+    shortcuts : bool
+        Whether stabgen's linear learners and kernel ridge get exact shortcuts, not refits.
+    seed : int
+        Of every sample here, and of any ``random_state`` that is None.
+    n_jobs, progress : int, bool
+        joblib workers for refits (-1 for every core), and whether a terminal shows their progress.
+
+    Returns
+    -------
+    Audit
+        With ``observed_gamma``, ``per_row``, ``loo_error``, ``verdict``, ``obstacles`` and ``plot``.
+
+    Examples
+    --------
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> result = audit(KNeighborsClassifier(1), [[0], [1], [3], [4]], list("abba"), claimed_gamma=0.1)
+    >>> result.observed_gamma, result.verdict
+    (1.0, 'violated')
+    """
+    if isinstance(estimator, type) or not callable(getattr(estimator, "fit", None)):
+        raise ArgumentError("estimator", estimator, "an instance with a fit(X, y) method, such as Ridge()")
+    choice, seed = LossChoice.checked(loss, margin, target_bound), SEED.integer("seed", seed)
+    change, n_jobs = one_of("change", change, CHANGES), checked_jobs(n_jobs)
+    shortcuts, progress = flag("shortcuts", shortcuts), flag("progress", progress)
+    claim = None if claimed_gamma is None else PROBABILITY.number("claimed_gamma", claimed_gamma)
+    training = Data.checked(X, y)
+    n, (row_rng, probe_rng, replacement_rng) = len(training.y), np.random.default_rng(seed).spawn(3)
+    if n < 2:
+        raise ValueError("X must have at least 2 rows, so that one is left when another is removed; got 1.")
+    audited, notices = _without_last_of_a_class(estimator, training, _chosen_rows(rows, n, row_rng))
+    pool, points = _with_probes(training, probes, probe_rng)
+
+    subject = subject_of(estimator, pool, n, choice, seed)
+    losses = subject.losses(subject.model, *subject.pool)
+    replaces = change == "replace" or (change == "auto" and subject.is_randomised)
+    takes_shortcut = shortcuts and not replaces and has_shortcut(subject)
+    if takes_shortcut:
+        changes = by_shortcut(subject, losses, audited, points)
+    else:
+        substitutes = _replacements(points, n, replacement_rng)[audited] if replaces else None
+        changes = by_refitting(
+            subject, losses, audited, points, replacements=substitutes, n_jobs=n_jobs, progress=progress
+        )
+    if subject.is_randomised and not replaces:
+        notices.append("The estimator is randomised, so these changes include the noise of reshuffling.")
+    per_row = np.full(n, np.nan)
+    per_row[audited] = changes.largest
+    claimed = None if claim is None else Stability.remove_one(claim, loss=subject.loss, source="claimed")
+    return Audit(
+        per_row=per_row,
+        notion=Notion.REPLACE_ONE if replaces else Notion.REMOVE_ONE,
+        loo_error=float(changes.left_out.mean()),
+        training_error=float(losses[audited].mean()),
+        stability=claimed or subject.stability,
+        estimator=_name_of(estimator),
+        loss=subject.loss,
+        method="shortcut" if takes_shortcut else "refit",
+        probes=len(points),
+        solver_error=subject.solver_error(subject.model) + changes.solver_error,
+        obstacles=obstacles_of(estimator),
+        alternative=alternative_to(estimator),
+        notices=tuple(notices),
+    )
+
+
+def _name_of(estimator: Any) -> str:
+    text = " ".join(repr(estimator).split())
+    return type(estimator).__name__ if text.startswith("<") else text
+
+
+def _chosen_rows(rows: Any, n: int, rng: np.random.Generator) -> Integers:
+    if rows is None:
+        return np.arange(n)
+    if np.ndim(rows) == 0:
+        return np.sort(rng.permutation(n)[: COUNT.integer("rows", rows)])
+    if not np.size(rows):
+        raise ArgumentError("rows", rows, "a count, or the positions of one or more rows")
+    return np.unique(whole_numbers(0, n - 1).array("rows", rows)).astype(np.int64)
+
+
+def _without_last_of_a_class(estimator: Any, training: Data, rows: Integers) -> tuple[Integers, list[str]]:
+    """Classifiers refuse a single class, so a row whose removal would leave one cannot be audited."""
+    if not is_classifier(estimator):
+        return rows, []
+    classes, codes, counts = np.unique(training.y, return_inverse=True, return_counts=True)
+    if len(classes) == 1:
+        raise ValueError(f"y must hold at least two classes; got one class, {classes.tolist()[0]!r}.")
+    is_last = (counts[codes[rows]] == 1) & (len(classes) == 2)
+    if is_last.all():
+        raise ValueError(
+            "Without any one of the rows to audit, a single class is left. More rows are needed."
+        )
+    return rows[~is_last], [
+        f"Row {row} was not audited: it is the only one of its class." for row in rows[is_last]
+    ]
+
+
+def _with_probes(training: Data, probes: Any, rng: np.random.Generator) -> tuple[Data, Integers]:
+    """All rows in one pool, and the positions of the probes in it."""
+    n = len(training.y)
+    if probes is None:
+        return training, np.sort(rng.permutation(n)[:MOST_DEFAULT_PROBES])
+    if not isinstance(probes, tuple | list) or len(probes) != 2:
+        raise ArgumentError("probes", probes, "a pair (X_probe, y_probe)")
+    pool = training.followed_by(Data.checked(probes[0], probes[1], names=("X_probe", "y_probe")))
+    return pool, np.arange(n, len(pool.y))
+
+
+def _replacements(probes: Integers, n: int, rng: np.random.Generator) -> Integers:
+    """A random probe for each training row, and never the row itself."""
+    drawn = rng.integers(len(probes), size=n)
+    drawn += probes[drawn] == np.arange(n)
+    return probes[drawn % len(probes)]

@@ -1,0 +1,129 @@
+"""The estimator under audit, reduced to fitting and scoring with its settings and its seed held fixed."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from stabgen.arguments import Floats
+from stabgen.assessment.auditing.data import Data
+from stabgen.assessment.auditing.row_losses import LossChoice, final_step, row_loss
+from stabgen.estimators import OutOfBoundsWarning
+from stabgen.guarantees import Notion, Stability
+from stabgen.learners.imported import is_ours
+from stabgen.learners.loading import fresh_copy, seeded
+
+# Their seed only orders a solver's steps towards one answer.
+_SOLVER_SEEDS = {
+    *("ElasticNet", "Lasso", "LinearSVC", "LinearSVR", "LogisticRegression", "NuSVC", "SVC"),
+    *("PCA", "Ridge", "RidgeClassifier"),
+}
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """``model`` is fitted to the first ``n`` rows of ``pool``, and the probes are among the rest.
+
+    ``learner`` is set for one of our own estimators, whose rows in ``pool`` are already within its bounds.
+    """
+
+    pool: Data
+    n: int
+    model: Any
+    fit: Callable[[Any, Any], Any]
+    losses: Callable[[Any, Any, Any], Floats]
+    loss: str
+    stability: Stability | None
+    is_randomised: bool
+    learner: Any = None
+
+    def solver_error(self, model: Any) -> float:
+        return 0.0 if self.learner is None else float(model.solver_error)
+
+
+def subject_of(estimator: Any, pool: Data, n: int, choice: LossChoice, seed: int) -> Subject:
+    template = seeded(estimator, seed, keep_given=True)
+    if is_ours(template) and not callable(choice.loss):
+        return _our_own(template, pool, n, choice)
+    stability = None
+    if is_ours(last := final_step(template)):
+        last.set_params(**last.pinned_params(n))
+        if not callable(choice.loss):
+            # The proof does not cover the earlier steps, so for the pipeline it is only a claim.
+            proved = choice.applied_to(last.learner_at(n)).proved_stability(n)
+            stability = proved and replace(proved, source="claimed")
+    loss, training = row_loss(template, choice, pool, n), pool.take(slice(n))
+    model = _fitted(template, *training)
+    is_randomised = _is_randomised(template, training, loss.of(model, *training), loss.of, seed)
+    return Subject(
+        pool, n, model, partial(_fitted, template), loss.of, loss.description, stability, is_randomised
+    )
+
+
+def _our_own(template: Any, pool: Data, n: int, choice: LossChoice) -> Subject:
+    fitted = template.fit(*pool.take(slice(n)))
+    learner = choice.applied_to(fitted.learner_)
+    with warnings.catch_warnings(action="ignore", category=OutOfBoundsWarning):
+        bounded = Data(*fitted.bounded_rows(*pool))
+    return Subject(
+        bounded,
+        n,
+        fitted.model_,
+        learner.fit,
+        learner.losses,
+        learner.loss_description,
+        learner.proved_stability(n),
+        is_randomised=fitted.stability_.notion is Notion.REPLACE_ONE,
+        learner=learner,
+    )
+
+
+def _fitted(template: Any, X: Any, y: Any) -> Any:
+    model = fresh_copy(template)
+    # Copies, since a user's code may write into what it is given.
+    model.fit(X.copy(), y.copy())
+    return model
+
+
+def _is_randomised(template: Any, training: Data, losses: Floats, loss: Any, seed: int) -> bool:
+    """Whether another seed gives other losses or, for a class that shows no seed, another order of rows."""
+
+    def differs(estimator: Any, data: Data) -> bool:
+        return bool(np.abs(loss(_fitted(estimator, *data), *training) - losses).max() > _ROUNDING)
+
+    if differs(template, training):
+        raise ValueError(
+            f"Two fits of {type(template).__name__} to the same rows gave different losses, so an audit "
+            "would measure that noise. Give it a fixed seed, or a random_state parameter."
+        )
+    if is_ours(last := final_step(template)) and last.stability_at(len(losses)).notion is Notion.REPLACE_ONE:
+        return True
+    parts = list(parts_of(template))
+    has_seed = any(
+        hasattr(part, "random_state") and type(part).__name__ not in _SOLVER_SEEDS for part in parts
+    )
+    if has_seed and (_draws_as_it_fits(parts) or differs(seeded(template, seed + 1_000_003), training)):
+        return True
+    if all(type(part).__module__.partition(".")[0] in ("sklearn", "stabgen") for part in parts):
+        return False
+    return differs(template, training.take(np.random.default_rng(seed).permutation(len(losses))))
+
+
+def _draws_as_it_fits(parts: list[Any]) -> bool:
+    """Known to shuffle or to resample, even where every seed happens to give the same training losses."""
+    return any(
+        getattr(part, "shuffle", False) is True or getattr(part, "bootstrap", False) is True for part in parts
+    )
+
+
+def parts_of(estimator: Any) -> Iterator[Any]:
+    """The estimator, and every estimator among its parameters."""
+    yield estimator
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    nested = (value for value in settings.values() if hasattr(value, "fit") and not isinstance(value, type))
+    yield from {id(part): part for part in nested if not isinstance(part, Pipeline)}.values()

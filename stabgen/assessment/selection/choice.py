@@ -1,0 +1,154 @@
+"""Drawing one candidate by its training loss."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from stabgen import privacy
+from stabgen.arguments import DELTA, EPSILON, NON_NEGATIVE, SEED, ArgumentError, flag, one_of
+from stabgen.assessment.selection.records import Records
+from stabgen.assessment.selection.result import Selection
+from stabgen.assessment.selection.scores import Contender
+from stabgen.estimators.certificates import stability_certificate
+from stabgen.extras import require
+from stabgen.learners.loading import fresh_copy
+from stabgen.learners.scoring import is_classifier
+
+MECHANISMS = ("exponential", "permute_and_flip")
+MOST_CANDIDATES = 1000
+_ASSUMPTIONS = (
+    "The protected rows and the new row are independent draws from one distribution.",
+    "The candidates were fixed before these rows were seen.",
+    "The model is the chosen one, trained on these rows after their bad values were mapped.",
+)
+
+
+def select(
+    candidates: Iterable[Any],
+    X: Any,
+    y: Any,
+    *,
+    epsilon: float,
+    classes: Any = None,
+    mechanism: str = "exponential",
+    budget: privacy.Budget | None = None,
+    seed: int | None = None,
+    disclose: bool = False,
+    delta: float = 0.05,
+) -> Selection:
+    """Choose a stable learner with a low training loss, with epsilon-differential privacy for the rows.
+
+    Replacing a row moves each loss by at most beta + 1/n, plus an allowance for the solver. The draw goes
+    through `stabgen.privacy.release`, and needs the ``release`` extra.
+
+    Parameters
+    ----------
+    candidates : list of estimators
+        From `stabgen.estimators`, all classifiers or all regressors, and chosen without looking at the rows.
+    X, y : array-like
+        The protected rows; their shape is public. A missing or unreadable number counts as 0, and what
+        exceeds a candidate's bounds is projected, all without notice. Nothing may have been fitted to them.
+    epsilon : float
+        The privacy of the choice.
+    classes : sequence, optional
+        The public labels. Any other counts as the first, and two-class learners set the last against the
+        rest. Without them, they set the first label in ``y`` against the rest.
+    mechanism : {"exponential", "permute_and_flip"}
+    budget : Budget, optional
+        Charged with epsilon. It must be for bounded neighbours.
+    seed : int, optional
+        Simulate the choice. The result is then no private release.
+    disclose, delta : bool, float
+        Also return what is NOT private: the training losses, and the choice's certificate at ``delta``.
+
+    Returns
+    -------
+    Selection
+        With ``index`` and an unfitted ``estimator``. Print it.
+
+    Examples
+    --------
+    >>> from stabgen.estimators import StableRidge
+    >>> x = np.linspace(-1, 1, 5000)
+    >>> select([StableRidge(alpha=1e6), StableRidge(alpha=2000)], x[:, None], x, epsilon=2, seed=0).index
+    1
+    """
+    estimators = _listed(candidates)
+    epsilon = (NON_NEGATIVE if seed is None else EPSILON).number("epsilon", epsilon)
+    mechanism, delta = one_of("mechanism", mechanism, MECHANISMS), DELTA.number("delta", delta)
+    disclose, seed = flag("disclose", disclose), None if seed is None else SEED.integer("seed", seed)
+    _check_release(seed, budget)
+    classifies = is_classifier(estimators[0])
+    records = Records.of(X, y, classifies=classifies, classes=classes)
+    n, features = records.X.shape
+    contenders = [Contender.of(estimator, n, features) for estimator in estimators]
+    if any(is_classifier(estimator) != classifies for estimator in estimators):
+        raise ArgumentError("candidates", estimators, "all classifiers or all regressors")
+
+    risks = np.array([contender.training_loss(records) for contender in contenders])
+    sensitivity = max(contender.sensitivity for contender in contenders)
+    if seed is None:
+        release = getattr(privacy.release, mechanism)
+        index = release(-risks, epsilon=epsilon, sensitivity=sensitivity, budget=budget)
+    else:
+        index = int(getattr(privacy, mechanism)(-risks, epsilon=epsilon, sensitivity=sensitivity, rng=seed))
+    disclosed: dict[str, Any] = {}
+    if disclose:
+        disclosed["empirical_risks"] = tuple(risks.tolist())
+        disclosed["certificate"] = stability_certificate(
+            empirical_risk=float(risks[index]),
+            n=n,
+            stability=contenders[index].stability,
+            delta=delta,
+            solver_error=contenders[index].tolerance,
+            settings_tried=len(contenders),
+            assumptions=_ASSUMPTIONS,
+        )
+    shortfall = privacy.selection_shortfall(candidates=len(risks), epsilon=epsilon, sensitivity=sensitivity)
+    return Selection(
+        index=index,
+        estimator=fresh_copy(estimators[index]),
+        is_private=seed is None,
+        epsilon=epsilon,
+        mechanism=mechanism,
+        candidates=len(contenders),
+        n=n,
+        sensitivity=sensitivity,
+        expected_shortfall=min(1.0, float(shortfall)),
+        protected=_protected(n, infers_labels=classifies and classes is None),
+        **disclosed,
+    )
+
+
+def _listed(candidates: Any) -> list[Any]:
+    estimators = (
+        list(candidates) if isinstance(candidates, Iterable) and not isinstance(candidates, str) else []
+    )
+    if not 1 <= len(estimators) <= MOST_CANDIDATES:
+        raise ArgumentError(
+            "candidates", candidates, f"a list of 1 to {MOST_CANDIDATES:,} stabgen estimators"
+        )
+    return estimators
+
+
+def _check_release(seed: int | None, budget: privacy.Budget | None) -> None:
+    """Find what would stop the release before the fits, which may be long."""
+    if seed is None:
+        require("opendp", extra="release")
+    if budget is None:
+        return
+    if seed is not None:
+        raise ArgumentError("budget", budget, "left out when a seed is given, since that is no release")
+    if not isinstance(budget, privacy.Budget) or budget.neighbours is not privacy.Neighbours.BOUNDED:
+        raise ArgumentError("budget", budget, 'a privacy.Budget with neighbours="bounded"')
+
+
+def _protected(n: int, *, infers_labels: bool) -> str:
+    every = f"each of the {n:,} rows of X and y. Their number is public."
+    if not infers_labels:
+        return every
+    return (
+        f"{every} If y can hold a missing value or a third label, the rows up to its first label are not "
+        "protected; pass classes= to cover them."
+    )

@@ -1,0 +1,77 @@
+"""A private choice for a user's table: a public pilot prepares the rows, and all others are protected."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from stabgen.arguments import ArgumentError, suggestion
+from stabgen.assessment.recipes import Recipe, recipe_for
+from stabgen.assessment.selection.choice import MOST_CANDIDATES, select
+from stabgen.assessment.selection.result import Selection
+from stabgen.data.pilot import Split
+from stabgen.learners.base import default_gamma
+from stabgen.learners.loading import fresh_copy
+
+Grid = Mapping[str, Sequence[Any]]
+
+
+def select_on_table(split: Split, learners: Sequence[str], grid: Grid, **options: Any) -> Selection:
+    """Choose among ``learners``, each at every point of the part of ``grid`` that it has settings for."""
+    n, kind = len(split.main), split.target.kind
+    recipes = [recipe_for(name, split.target, rows=n, seed=0) for name in dict.fromkeys(learners) or [None]]
+    classes = {"numeric": None, "binary": (-1, 1)}.get(
+        kind, np.arange(len(getattr(split.target, "keys", ())))
+    )
+    X = split.encoder.in_ball(split.features.take(split.main))
+    candidates = _candidates(recipes, grid, n, classifies=kind != "numeric")
+    selection = select(candidates, X, split.y[split.main], classes=classes, **options)
+    if not split.pilot_size:
+        return replace(
+            selection, protected=f"each of the {n:,} rows. Their number and the header are public."
+        )
+    protected = (
+        f"the {n:,} rows outside the pilot. The {split.pilot_size:,} pilot rows are NOT protected: they set "
+        "the column types, the labels and the scaling. The number of rows and the header are public."
+    )
+    return replace(selection, protected=protected)
+
+
+def _candidates(recipes: list[Recipe], grid: Grid, n: int, *, classifies: bool) -> list[Any]:
+    tree = DecisionTreeClassifier() if classifies else DecisionTreeRegressor()
+    templates = [recipe.build({"estimator": tree} if recipe.is_subbagging else {}) for recipe in recipes]
+    known = {key for template in templates for key in template.get_params()} - {
+        "feature_bound",
+        "target_bound",
+    }
+    for key in sorted(grid.keys() - known):
+        allowed = (
+            f"a setting of {' or '.join(recipe.name for recipe in recipes)} ({', '.join(sorted(known))})"
+        )
+        raise ArgumentError("a key of --grid", key, allowed, suggestion(key, known))
+    candidates: list[Any] = []
+    for recipe, template in zip(recipes, templates, strict=True):
+        own: Grid = {key: values for key, values in grid.items() if key in template.get_params()}
+        own = own if grid else _default_grid(recipe, n, classifies=classifies)
+        if (count := len(candidates) + math.prod(map(len, own.values()))) > MOST_CANDIDATES:
+            raise ValueError(
+                f"The grid has {count:,} candidates or more, and the limit is {MOST_CANDIDATES:,}."
+            )
+        for values in itertools.product(*own.values()):
+            candidates.append(fresh_copy(template).set_params(**dict(zip(own, values, strict=True))))
+    return candidates
+
+
+def _default_grid(recipe: Recipe, n: int, *, classifies: bool) -> Grid:
+    """Settings that differ at one gamma where there are any, since the least stable one sets the noise."""
+    if recipe.is_subbagging:
+        return {"estimator__max_depth": (1, 2, 4, 8)}
+    if recipe.is_kernel:
+        return {"bandwidth": (0.5, 1.0, 2.0)}
+    if classifies:
+        return {"margin": (0.1, 0.3, 1.0, 3.0)}
+    return {"gamma": [float(f"{share * default_gamma(n):.2g}") for share in (0.1, 0.3, 1.0)]}

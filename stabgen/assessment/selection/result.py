@@ -1,0 +1,82 @@
+"""What a private choice returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from stabgen.assessment.prose import wrapped
+from stabgen.guarantees import Certificate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """The choice. Unless ``disclose`` was set, ``index`` is all that depends on the protected rows.
+
+    Attributes
+    ----------
+    index : int
+        The position of the chosen candidate.
+    estimator : estimator
+        An unfitted copy of it. Fitting it to the rows is not private.
+    is_private : bool
+        False if a seed was given, which anyone can replay.
+    epsilon, mechanism : float, str
+        The privacy of ``index`` when one protected row is replaced, and how it was drawn.
+    candidates, n : int
+        The number of candidates, and of protected rows, which is public.
+    sensitivity : float
+        The most that one row moves a score.
+    expected_shortfall : float
+        A bound on how far, on average, the choice's training loss is above the best.
+    protected : str
+        Which rows are protected.
+    empirical_risks, certificate : tuple of float or None, Certificate or None
+        NOT private, and None unless ``disclose`` was set: every training loss, and the chosen model's
+        certificate, with delta shared among the candidates.
+    """
+
+    index: int
+    estimator: Any = field(compare=False)
+    is_private: bool
+    epsilon: float
+    mechanism: str
+    candidates: int
+    n: int
+    sensitivity: float
+    expected_shortfall: float
+    protected: str
+    empirical_risks: tuple[float, ...] | None = None
+    certificate: Certificate | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The choice as plain values, for JSON."""
+        values = {name: value for name, value in vars(self).items() if value is not None}
+        values["estimator"] = self._chosen
+        if self.certificate is not None:
+            values["certificate"] = self.certificate.to_dict()
+        return values
+
+    @property
+    def _chosen(self) -> str:
+        return " ".join(repr(self.estimator).split())
+
+    def __str__(self) -> str:
+        privacy = (
+            f"This choice is {self.epsilon:g}-differentially private, when one protected row is replaced."
+            if self.is_private
+            else f"This is NOT a private release. It simulates epsilon = {self.epsilon:g} from a seed, "
+            "which anyone can replay."
+        )
+        lines = [
+            f"Chosen: {self._chosen}, at index {self.index} of {self.candidates} candidates",
+            privacy,
+            f"{'Protected' if self.is_private else 'Protected without the seed'}: {self.protected}",
+            f"Mechanism: {self.mechanism}, at sensitivity {self.sensitivity:.4g}. On average the choice's "
+            f"training loss is at most {self.expected_shortfall:.3g} above the best.",
+            "A model that is then trained on these rows is not private, nor is its loss or its certificate.",
+        ]
+        if self.empirical_risks is None:
+            return wrapped(lines, hanging="  ")
+        losses = (
+            f"NOT private: the training losses are {', '.join(f'{r:.4g}' for r in self.empirical_risks)}."
+        )
+        return f"{wrapped(lines, hanging='  ')}\n\n{wrapped([losses])}\n{self.certificate}"

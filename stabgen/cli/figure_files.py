@@ -1,0 +1,30 @@
+"""Saving the one figure that a command's ``--plot`` asks for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FORMATS = ("png", "pdf", "svg")
+
+
+def check(path: Path) -> None:
+    from stabgen.arguments import ArgumentError
+
+    if path.suffix[1:].lower() not in _FORMATS:
+        raise ArgumentError("--plot", str(path), "a file name that ends in .png, .pdf or .svg")
+    if not path.parent.is_dir():
+        raise ArgumentError("--plot", str(path), "a file in an existing folder", "Create the folder first.")
+
+
+def draw(path: Path, on_axes: Callable[[Any], object], *, inches: tuple[float, float]) -> None:
+    from matplotlib.figure import Figure
+
+    from stabgen.files import replacing
+
+    figure = Figure(figsize=inches, layout="constrained")
+    on_axes(figure.add_subplot())
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=150)
+    click.echo(f"Wrote {path}", err=True)

@@ -1,0 +1,149 @@
+"""The options that every command on a table shares, and reporting what its reader guessed."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from stabgen.data.tables import Table
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_READER_OPTIONS = {
+    "encoding": click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or utf-16."),
+    "separator": click.option(
+        "--separator", metavar="S", help="A character, or comma, semicolon, tab, pipe, space."
+    ),
+    "decimal": click.option("--decimal", metavar="MARK", help="The decimal mark: point or comma."),
+    "header_row": click.option(
+        "--header-row", type=int, metavar="N", help="The header's line from 1; 0 for none."
+    ),
+    "first_row": click.option("--first-row", type=int, metavar="N", help="The first line of data."),
+    "last_row": click.option("--last-row", type=int, metavar="N", help="The last line of data."),
+    "sheet": click.option("--sheet", metavar="NAME", help="The worksheet, by name or by number from 1."),
+    "missing": click.option(
+        "--missing",
+        multiple=True,
+        metavar="WORD",
+        help="Means no value, in place of the usual words. Repeatable.",
+    ),
+    "text_columns": click.option(
+        "--text", "text_columns", multiple=True, metavar="COLUMN", help="Holds categories. Repeatable."
+    ),
+    "keep_case": click.option("--keep-case", is_flag=True, help="Labels that differ by case are different."),
+}
+_COLUMN_OPTIONS = [
+    click.argument("path", metavar="TABLE"),
+    click.option("--target", required=True, metavar="COLUMN", help="The column to predict."),
+    click.option("--positive", metavar="LABEL", help="Set this class against the rest."),
+    click.option(
+        "--task", type=click.Choice(["classification", "regression"]), help="By default, from the target."
+    ),
+    click.option(
+        "--features", multiple=True, metavar="A,B", help="The columns to use.  [default: all others]"
+    ),
+    click.option("--drop", multiple=True, metavar="A,B", help="Columns not to use."),
+]
+range_option = click.option(
+    "--range", "ranges", multiple=True, metavar="COLUMN=LOW:HIGH", help="A publicly known range. Repeatable."
+)
+pilot_option = click.option(
+    "--pilot-share", type=float, default=0.1, show_default=True, help="The share of the rows in the pilot."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _with(options: Iterable[Callable[[Any], Any]]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for option in reversed(list(options)):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+column_options, reader_options = _with(_COLUMN_OPTIONS), _with(_READER_OPTIONS.values())
+
+
+@contextmanager
+def reading(path: str, given: Mapping[str, Any], *, protected: bool = False) -> Iterator["Table"]:
+    """The table. Its notices go to stderr when the block ends, even by an error that they may explain."""
+    from stabgen.data.tables import read_table
+
+    overrides = {name: given[name] for name in _READER_OPTIONS if given.get(name) not in (None, ())}
+    table = read_table(path, protected=protected, **overrides)
+    try:
+        yield table
+    finally:
+        for notice in table.notices:
+            click.echo(notice, err=True)
+
+
+def like_the_first(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The reader options that a second file shares. Its sheet and its header's line are guessed anew."""
+    return {name: given[name] for name in ("encoding", "separator", "decimal", "missing", "keep_case")}
+
+
+def column_choices(table: "Table", given: Mapping[str, Any]) -> dict[str, Any]:
+    """``positive``, ``task``, ``features`` and ``drop``. A name that holds a comma may be given whole."""
+
+    def names(texts: Iterable[str]) -> list[str] | None:
+        parts = (text.split(",") if text not in table.columns else [text] for text in texts)
+        return [name for part in parts for name in part if name.strip()] or None
+
+    return {
+        "positive": given["positive"],
+        "task": given["task"],
+        "features": names(given["features"]),
+        "drop": names(given["drop"]),
+    }
+
+
+def parsed_ranges(texts: Iterable[str]) -> dict[str, tuple[float, float]]:
+    from stabgen.arguments import ArgumentError
+
+    ranges = {}
+    for text in texts:
+        name, _, ends = text.rpartition("=")
+        try:
+            low, high = map(float, ends.split(":"))
+        except ValueError:
+            raise ArgumentError("--range", text, "COLUMN=LOW:HIGH, such as age=0:120") from None
+        ranges[name] = (low, high)
+    return ranges
+
+
+def parsed_settings(option: str, texts: Iterable[str], *, as_lists: bool = False) -> dict[str, Any]:
+    """KEY=VALUE pairs, with values as in YAML and Python's None too."""
+    from stabgen.arguments import ArgumentError
+    from stabgen.sweep.documents import parse_document
+
+    settings = {}
+    for text in texts:
+        key, _, spelling = (part.strip() for part in text.partition("="))
+        if not key or not spelling.strip("[], "):
+            raise ArgumentError(option, text, "KEY=V1,V2" if as_lists else "KEY=VALUE")
+        if key in settings:
+            raise ArgumentError(option, text, "given once for each key")
+        value = parse_document(f"[{spelling.strip('[]')}]" if as_lists else spelling, f"{option} {key}")
+        values = [None if item == "None" else item for item in (value if as_lists else [value])]
+        settings[key] = values if as_lists else values[0]
+    return settings
+
+
+def check_output(option: str, path: Path, inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work, an output that has no folder or that is one of the inputs."""
+    from stabgen.arguments import ArgumentError
+
+    if path.is_dir() or not path.parent.is_dir():
+        raise ArgumentError(option, str(path), "a file in an existing folder")
+    if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in inputs):
+        raise ArgumentError(option, str(path), "another file than the inputs, which are never overwritten")
+
+
+def print_json(values: Mapping[str, Any]) -> None:
+    click.echo(json.dumps(values, indent=2, allow_nan=False))
