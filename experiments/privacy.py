@@ -164,7 +164,7 @@ def draw(ax: Axes, table: pd.DataFrame) -> None:
             rows["epsilon"], rows["value"] - radius, rows["value"] + radius, color=colour, alpha=0.2, lw=0
         )
     ax.grid(alpha=0.25)
-    ax.legend(fontsize=8)
+    ax.legend(**({"loc": (0.02, 0.56)} if "Audit" in ax.get_title() else {}), fontsize=8)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

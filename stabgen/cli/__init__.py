@@ -1,6 +1,7 @@
 """The ``stabgen`` command. Each subcommand is the ``command`` of the module with its name."""
 
 import sys
+import warnings
 from importlib import import_module
 from typing import Any
 
@@ -25,6 +26,11 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
+def _show_plainly(message: Warning | str, *_: Any, **__: Any) -> None:
+    """A notice is for the user, who has no use for the line of code that gave it."""
+    click.echo(str(message), err=True)
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_SUMMARIES)
@@ -43,7 +49,9 @@ class _LazyGroup(click.Group):
         from stabgen.extras import MissingExtraError
 
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_plainly
+                return super().invoke(ctx)
         except (ValueError, MissingExtraError) as error:
             raise BadInput(str(error)) from error
         except BrokenPipeError:

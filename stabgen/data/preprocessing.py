@@ -10,7 +10,7 @@ import numpy as np
 from stabgen.arguments import Floats
 from stabgen.data.columns import Features, Ranges, looks_like_identifier
 from stabgen.data.tables.spelling import listed, shown
-from stabgen.data.tables.table import Labels
+from stabgen.data.tables.table import Convention, Labels, Table
 from stabgen.samples import project
 
 MAX_CATEGORIES = 50
@@ -146,6 +146,10 @@ class Encoder:
     def is_numeric(self) -> dict[str, bool]:
         """The columns that are used, and whether each holds numbers."""
         return {name: isinstance(part, _Scaled) for name, part in self.parts.items()}
+
+    def conventions(self, table: Table) -> dict[str, Convention]:
+        """How ``table`` writes the numeric columns that are used."""
+        return {name: table.convention(name) for name, is_numeric in self.is_numeric.items() if is_numeric}
 
     def matrix(self, features: Features) -> Floats:
         """Standardised numbers and one-hot codes, then a column of zeros that `in_ball` makes constant."""

@@ -64,7 +64,7 @@ def _poisson_layer(
     """Counts whose total is a little below ``level``, or zeros where it exceeds a dataset's ``room``."""
     first, cdf, by_slot = _poisson_table((level - 3 * math.sqrt(level)) / size)
     cells = len(room) * size
-    slots = rng.bit_generator.random_raw(-(-cells // 4)).view(np.uint16)[:cells]
+    slots = rng.integers(2**64, size=-(-cells // 4), dtype=np.uint64).view(np.uint16)[:cells]
     drawn = by_slot.take(slots)
     # Where 16 random bits do not settle the count, more bits do.
     unsettled = np.flatnonzero(drawn < 0)

@@ -56,6 +56,6 @@ class WholeTable:
     def encode(self, other: Table) -> tuple[Floats, NDArray[Any]]:
         """The rows of another table that have a target, prepared as these were."""
         name = other.find(self.target.name, "target")
-        other = rows_with_target(other, name)
+        other = rows_with_target(other, name).following(self.encoder.conventions(self.table))
         X = self.encoder.in_ball(Features.read(other, self.encoder.is_numeric))
         return X, replace(self.target, name=name).encode(other)

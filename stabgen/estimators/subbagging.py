@@ -18,6 +18,11 @@ from stabgen.guarantees import Certificate
 from stabgen.learners.scoring import is_classifier, take_rows
 from stabgen.learners.subbagging import Subbagging
 
+AVERAGED_OVER_VOTERS = (
+    "The error rate is averaged over the draw of the member that answers. The draw follows from the seed and "
+    "the row, so if a few rows make up most one-row calls, use the majority vote."
+)
+
 
 class _SubbaggingEstimator(StableEstimator):
     def _subbagging(self, default: Any, **settings: Any) -> Subbagging:
@@ -162,23 +167,24 @@ class SubbaggingClassifier(ClassifierMixin, _SubbaggingEstimator):
         return predicted
 
     def certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:
-        """A proved upper bound on the error rate of ``predict``, from stability."""
-        return self._for_vote(super().certificate(delta, settings_tried=settings_tried))
+        """A proved upper bound on the error rate of the ``vote``, from stability."""
+        return for_vote(super().certificate(delta, settings_tried=settings_tried), self.vote)
 
     def out_of_bag_certificate(self, delta: float = 0.05, *, settings_tried: int = 1) -> Certificate:
-        """A proved upper bound on the error rate of ``predict``, from the members' out-of-bag errors."""
-        return self._for_vote(super().out_of_bag_certificate(delta, settings_tried=settings_tried))
+        """A proved upper bound on the error rate of the ``vote``, from the members' out-of-bag errors."""
+        return for_vote(super().out_of_bag_certificate(delta, settings_tried=settings_tried), self.vote)
 
-    def _for_vote(self, randomised: Certificate) -> Certificate:
-        if not self._by_majority():
-            averaged = "The error rate is averaged over the draw of the member that answers."
-            return replace(randomised, assumptions=(*randomised.assumptions, averaged))
-        # Where the majority is wrong, at least half of the members are.
-        return replace(
-            randomised,
-            certified_risk=min(1.0, 2 * randomised.certified_risk),
-            loss="error rate of the majority vote, bounded by twice that of the randomised vote",
-        )
+
+def for_vote(randomised: Certificate, vote: str) -> Certificate:
+    """The certificate of ``vote``, given that of the members' mean error rate."""
+    if vote == "randomised":
+        return replace(randomised, assumptions=(*randomised.assumptions, AVERAGED_OVER_VOTERS))
+    # Where the majority is wrong, at least half of the members are.
+    return replace(
+        randomised,
+        certified_risk=min(1.0, 2 * randomised.certified_risk),
+        loss="error rate of the majority vote, bounded by twice that of the randomised vote",
+    )
 
 
 def _voters(X: Any, members: int, seed: int) -> Integers:

@@ -14,6 +14,8 @@ from stabgen.simulation.intervals import Interval, mean_interval, upper_quantile
 from stabgen.simulation.plan import Plan
 
 ROUNDING = 1e-12
+# Solvers that converge stay below this. One that did not must not make a claim hold.
+_SOLVED = 1e-3
 # Beyond this, the variance of e^epsilon times a risk overflows, and epsilon counts as infinite.
 _LARGEST_EXPONENT = 300.0
 _UNDEFINED = Interval(math.nan, math.nan, math.nan)
@@ -126,7 +128,8 @@ def verdict(interval: Interval, bound: float, allowance: float) -> str:
         return "vacuous"
     if interval.low > bound + ROUNDING + allowance:
         return "violated"
-    return "holds" if interval.high <= bound else "undecided"
+    doubt = allowance if allowance > _SOLVED else 0.0
+    return "holds" if interval.high + doubt <= bound else "undecided"
 
 
 def judge(measured: Measurements, solver_error: float) -> list[dict[str, Any]]:

@@ -40,3 +40,8 @@ def test_rows_from_counts_come_in_random_order():
     rows = samples.rows(rng)
     assert [np.bincount(line, minlength=10).tolist() for line in rows] == samples.counts.tolist()
     assert stats.chisquare(np.bincount(rows[:, 0] * 10 + rows[:, 1])).pvalue > 1e-3
+
+
+def test_a_generator_of_32_bit_words_samples_evenly():
+    counts = draw_uniform(np.random.Generator(np.random.MT19937(0)), 64, 200, 6400).counts
+    assert np.abs(counts.mean(axis=0) - 100).max() < 4

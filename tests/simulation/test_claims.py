@@ -95,3 +95,8 @@ def test_the_quantile_interval_is_scipys(count, delta):
 def test_too_few_datasets_leave_a_quantile_open():
     assert upper_quantile_interval(np.linspace(0, 0.1, 100), 0.01).high == 1
     assert upper_quantile_interval(np.linspace(0, 0.1, 100), 0.99).low == -1
+
+
+def test_a_solver_that_failed_cannot_make_a_claim_hold():
+    assert verdict(Interval(0.1, 0.09, 0.11), 0.11, 1e-6) == "holds"
+    assert verdict(Interval(0.1, 0.09, 0.11), 0.2, 0.1) == "undecided"

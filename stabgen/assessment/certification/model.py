@@ -11,6 +11,7 @@ from stabgen.assessment.recipes import Recipe
 from stabgen.data.columns import Features
 from stabgen.data.preprocessing import Encoder
 from stabgen.data.tables import Table, as_table
+from stabgen.data.tables.table import Convention
 from stabgen.data.targets import Target
 
 
@@ -23,6 +24,7 @@ class TableModel:
     encoder: Encoder
     target: Target
     cell_options: Mapping[str, Any]
+    conventions: Mapping[str, Convention]
 
     @property
     def features(self) -> list[str]:
@@ -34,7 +36,9 @@ class TableModel:
         if isinstance(rows, pd.Series) or _is_one_row(rows):
             rows = [dict(rows)]
         options = overrides if isinstance(rows, Table) else {**self.cell_options, **overrides}
-        cleaned = Features.read(as_table(rows, **options), self.encoder.is_numeric)
+        cleaned = Features.read(
+            as_table(rows, **options).following(self.conventions), self.encoder.is_numeric
+        )
         return self.target.decode(self.estimator.predict(self.recipe.rows(self.encoder, cleaned)))
 
     def __repr__(self) -> str:

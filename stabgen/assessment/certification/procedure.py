@@ -17,6 +17,7 @@ from stabgen.assessment.recipes import LEARNER_NAMES, Recipe, recipe_for
 from stabgen.data.pilot import Split, split_table
 from stabgen.data.tables import as_table
 from stabgen.data.targets import NumericTarget
+from stabgen.estimators.subbagging import AVERAGED_OVER_VOTERS
 from stabgen.learners.losses import REGRESSION_LOSSES
 
 _GOAL = Range("a risk above 0 and at most 1", 0, 1, includes_high=True)
@@ -129,7 +130,14 @@ def certify(
     proved = replace(proved, assumptions=_assumptions(split, estimator))
     return TableCertificate(
         **{item.name: getattr(proved, item.name) for item in fields(proved)},
-        model=TableModel(estimator, recipe, split.encoder, split.target, cell_options),
+        model=TableModel(
+            estimator,
+            recipe,
+            split.encoder,
+            split.target,
+            cell_options,
+            split.encoder.conventions(split.table),
+        ),
         trivial_risk=trivial,
         holdout_bound=tested.bound,
         holdout_risk=tested.risk,
@@ -204,9 +212,7 @@ def _assumptions(split: Split, estimator: Any) -> tuple[str, ...]:
     if isinstance(split.target, NumericTarget):
         assumptions.append("The loss compares the prediction with the target, both clipped to its range.")
     if getattr(estimator, "vote", None) == "randomised":
-        assumptions.append(
-            "One member, drawn from the seed, answers each row. The risk averages over that draw."
-        )
+        assumptions.append(AVERAGED_OVER_VOTERS)
     return (*assumptions, "The bound's proof is model-written and model-checked, not peer-reviewed.")
 
 

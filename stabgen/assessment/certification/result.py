@@ -122,7 +122,8 @@ class TableCertificate(Certificate):
         target, risk = self.model.target, self.certified_risk
         opening = f"Except with probability {self.delta:g} over the draw of the table, this model's"
         if not isinstance(target, NumericTarget):
-            return f"{opening} error rate on new rows is at most {rounded_up(risk)}."
+            averaged = ", on average over its random votes" * (self.settings.get("vote") == "randomised")
+            return f"{opening} error rate on new rows is at most {rounded_up(risk)}{averaged}."
         return (
             f"{opening} {_MEASURES[self.model.estimator.loss]} on new rows is at most "
             f"{_plain(rounded_up(self.in_target_units(risk)))} in the units of {shown(target.name)}: a "

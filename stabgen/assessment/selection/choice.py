@@ -11,8 +11,9 @@ from stabgen.assessment.selection.records import Records
 from stabgen.assessment.selection.result import Selection
 from stabgen.assessment.selection.scores import Contender
 from stabgen.estimators.certificates import stability_certificate
+from stabgen.estimators.subbagging import for_vote
 from stabgen.extras import require
-from stabgen.learners.loading import fresh_copy
+from stabgen.learners.loading import seeded
 from stabgen.learners.scoring import is_classifier
 
 MECHANISMS = ("exponential", "permute_and_flip")
@@ -93,10 +94,11 @@ def select(
         index = release(-risks, epsilon=epsilon, sensitivity=sensitivity, budget=budget)
     else:
         index = int(getattr(privacy, mechanism)(-risks, epsilon=epsilon, sensitivity=sensitivity, rng=seed))
+    chosen = seeded(estimators[index], 0, keep_given=True)
     disclosed: dict[str, Any] = {}
     if disclose:
         disclosed["empirical_risks"] = tuple(risks.tolist())
-        disclosed["certificate"] = stability_certificate(
+        certificate = stability_certificate(
             empirical_risk=float(risks[index]),
             n=n,
             stability=contenders[index].stability,
@@ -105,10 +107,13 @@ def select(
             settings_tried=len(contenders),
             assumptions=_ASSUMPTIONS,
         )
+        disclosed["certificate"] = (
+            for_vote(certificate, chosen.vote) if hasattr(chosen, "vote") else certificate
+        )
     shortfall = privacy.selection_shortfall(candidates=len(risks), epsilon=epsilon, sensitivity=sensitivity)
     return Selection(
         index=index,
-        estimator=fresh_copy(estimators[index]),
+        estimator=chosen,
         is_private=seed is None,
         epsilon=epsilon,
         mechanism=mechanism,

@@ -42,8 +42,10 @@ def select_on_table(split: Split, learners: Sequence[str], grid: Grid, **options
 
 
 def _candidates(recipes: list[Recipe], grid: Grid, n: int, *, classifies: bool) -> list[Any]:
-    tree = DecisionTreeClassifier() if classifies else DecisionTreeRegressor()
-    templates = [recipe.build({"estimator": tree} if recipe.is_subbagging else {}) for recipe in recipes]
+    bagged: dict[str, Any] = {"estimator": DecisionTreeRegressor()}
+    if classifies:
+        bagged = {"estimator": DecisionTreeClassifier(), "vote": "randomised"}
+    templates = [recipe.build(bagged if recipe.is_subbagging else {}) for recipe in recipes]
     known = {key for template in templates for key in template.get_params()} - {
         "feature_bound",
         "target_bound",

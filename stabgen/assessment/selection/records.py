@@ -1,5 +1,6 @@
 """Protected rows as learners need them. Every cell is mapped by a fixed rule, so none causes an error."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,7 +61,7 @@ def _cells(values: Any) -> NDArray[Any]:
 
 def _numbers(cells: NDArray[Any]) -> Floats:
     """What is missing or no number is 0."""
-    with np.errstate(all="ignore"):
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         values = cells if cells.dtype.kind in "biuf" else np.vectorize(_number, otypes=[float])(cells)
         return np.asarray(np.nan_to_num(values.astype(np.float64)).clip(-_LARGEST, _LARGEST))
 
@@ -73,9 +74,15 @@ def _number(cell: Any) -> float:
 
 
 def _key(label: Any) -> str:
-    if pd.api.types.is_scalar(label) and pd.isna(label):
+    """The empty text for a label that is missing or has no spelling."""
+    try:
+        if pd.api.types.is_scalar(label) and pd.isna(label):
+            return ""
+        return label_key(
+            cell_text(int(label) if isinstance(label, bool | np.bool_) else label), keep_case=True
+        )
+    except (ArithmeticError, ValueError):
         return ""
-    return label_key(cell_text(int(label) if isinstance(label, bool | np.bool_) else label), keep_case=True)
 
 
 def _labels_and_signs(cells: NDArray[Any], classes: Any) -> tuple[NDArray[np.str_], Floats]:

@@ -8,6 +8,7 @@ from typing import Any
 from stabgen.data.ontology.listing import Listing
 from stabgen.data.ontology.obo import read_obo
 from stabgen.data.ontology.table import read_links
+from stabgen.data.table_population import as_settings
 from stabgen.data.tables import ReadOptions, read_table
 from stabgen.data.tables.sources import read_bytes
 
@@ -38,10 +39,10 @@ def read_listing(path: Path, **overrides: Any) -> Listing:
         table = read_table(path, **overrides)
     except ValueError as error:
         raise ValueError(
-            f"{_as_settings(str(error))} (It has no [Term], so it was read as a table.)"
+            f"{as_settings(str(error))} (It has no [Term], so it was read as a table.)"
         ) from None
     read_links(table, listing)
-    listing.notices.extend(map(_as_settings, table.notices))
+    listing.notices.extend(map(as_settings, table.notices))
     return listing
 
 
@@ -68,9 +69,3 @@ def _check_encoding(data: bytes, encoding: str, listing: Listing) -> None:
         raise listing.error(
             line, f"this is not {encoding} text. Save it as UTF-8, or set encoding."
         ) from None
-
-
-def _as_settings(message: str) -> str:
-    """The table reader names command-line options, which are settings here."""
-    options = r"(?<= )--(header-row|last-row|separator|encoding|sheet)\b"
-    return re.sub(options, lambda match: match[1].replace("-", "_"), message)

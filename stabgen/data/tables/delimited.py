@@ -9,6 +9,7 @@ from itertools import islice
 
 from stabgen.data.tables.grid import Record
 from stabgen.data.tables.options import SEPARATORS, ReadOptions
+from stabgen.data.tables.protected import protected_records, with_line_feeds
 from stabgen.data.tables.sources import SAVE_AS, check_size
 
 _MARKS = {
@@ -28,7 +29,8 @@ def split_text(
 ) -> tuple[Iterator[Record], str]:
     """The records of a text file, and its separator."""
     text = _decode(data, source, options.encoding, notices, protected=protected)
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    text = with_line_feeds(text) if protected else text.replace("\r\n", "\n").replace("\r", "\n")
     check_size(source, rows=text.count("\n") - 1)
     lines = text.split("\n")
     declared = re.fullmatch(r'"?sep=([^"])"?[,; ]*', lines[0], re.IGNORECASE)
@@ -45,7 +47,9 @@ def split_text(
         if separator != ",":
             name = next(name for name, character in SEPARATORS.items() if character == separator)
             notices.append(f"{source}: took the {name} as the separator (override: --separator).")
-    return _records(lines, separator, source, protected=protected), separator
+    if protected:
+        return protected_records("\n".join(lines), separator), separator
+    return _records(lines, separator, source), separator
 
 
 def _decode(data: bytes, source: str, encoding: str | None, notices: list[str], *, protected: bool) -> str:
@@ -117,29 +121,22 @@ def _guess_separator(lines: list[str]) -> str:
     return str(dialect.delimiter) if dialect and dialect.delimiter in tied else tied[0]
 
 
-def _records(lines: list[str], separator: str, source: str, *, protected: bool) -> Iterator[Record]:
+def _records(lines: list[str], separator: str, source: str) -> Iterator[Record]:
     """Each record that is not an empty line, with the number of its first line."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
     start = 0
-    while start < len(lines):
-        offset = start
-        rest = (lines[index] + "\n" for index in range(offset, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True)
-        try:
-            for cells in reader:
-                end = offset + reader.line_num
-                if end > start + 1 or (cells and cells[-1].endswith("\n")):
-                    _check_quotes(lines[start:end], separator)
-                if len(cells) > 1 or lines[start].strip():
-                    yield start + 1, cells
-                start = end
-        except csv.Error:
-            if not protected:
-                raise ValueError(
-                    f'{source}, line {start + 1}, opens a quote (") that is not properly closed, or has a '
-                    f"cell of more than {csv.field_size_limit():,} characters. Mend that line."
-                ) from None
-            yield start + 1, _split_line(lines[start], separator)
-            start += 1
+    try:
+        for cells in reader:
+            if reader.line_num > start + 1 or (cells and cells[-1].endswith("\n")):
+                _check_quotes(lines[start : reader.line_num], separator)
+            if len(cells) > 1 or lines[start].strip():
+                yield start + 1, cells
+            start = reader.line_num
+    except csv.Error:
+        raise ValueError(
+            f'{source}, line {start + 1}, opens a quote (") that is not properly closed, or has a '
+            f"cell of more than {csv.field_size_limit():,} characters. Mend that line."
+        ) from None
 
 
 def _check_quotes(lines: list[str], separator: str) -> None:

@@ -41,7 +41,8 @@ def read_table(path: str | os.PathLike[str], *, protected: bool = False, **overr
     if data.startswith(b"PAR1\x15"):
         from stabgen.data.tables.parquet import read_parquet
 
-        return _from_frame(read_parquet(data, source), source, options, protected=protected)
+        frame = read_parquet(data, source, protected=protected)
+        return _from_frame(frame, source, options, protected=protected)
     if data.startswith(b"PK\x03\x04"):
         from stabgen.data.tables.workbooks import split_workbook
 

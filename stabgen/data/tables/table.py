@@ -1,8 +1,9 @@
 """A table's cells, and each column read as numbers or as labels on request."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,13 @@ class Labels:
     codes: Integers
     keys: list[str]
     values: list[Any]
+
+
+class Convention(NamedTuple):
+    """How a column's numbers were written: the decimal mark, if that showed, and the unit or ''."""
+
+    mark: str | None
+    unit: str
 
 
 class _Distinct:
@@ -84,6 +92,8 @@ class Table:
         The guesses so far. Reading a column may add to them.
     protected : bool
         Whether each cell is read by a fixed rule, with no error or notice: nonsense is missing.
+    expected : mapping
+        By column, the conventions of an earlier table. They settle what these rows leave open.
     """
 
     cells: pd.DataFrame
@@ -94,6 +104,7 @@ class Table:
     separator: str | None = None
     protected: bool = False
     settled_mark: str | None = None
+    expected: Mapping[str, Convention] = field(default_factory=dict)
     _distinct: dict[str, _Distinct] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -173,6 +184,11 @@ class Table:
             ]
             is_stray = ~np.isfinite(values) & ~self.is_missing(name)
             self._note_missing_words(name)
+            if column.unit and (usual := self.expected.get(name)) and usual.unit not in ("", column.unit):
+                raise ValueError(
+                    f"{self.source}, column {shown(name)}: these numbers are in {shown(column.unit)}, and "
+                    f"those of the first table in {shown(usual.unit)}. Convert them."
+                )
             if column.unit:
                 self.note(f"Column {shown(name)}: ignored the unit {shown(column.unit)} beside its numbers.")
         if is_stray.any() and not self.protected:
@@ -184,6 +200,20 @@ class Table:
                 "--first-row if it is a row of units, or --drop COLUMN."
             )
         return np.where(is_stray, np.nan, values)
+
+    def convention(self, name: str) -> Convention:
+        """How `numbers` reads a column."""
+        if self._is_typed(name):
+            return Convention(None, "")
+        column = self._column(name)
+        shows_mark = column.numerals.marks or column.numerals.is_ambiguous.any()
+        return Convention(self._decimal_mark(name) if shows_mark else None, column.unit)
+
+    def following(self, conventions: Mapping[str, Convention]) -> "Table":
+        """This table, expecting an earlier one's ``conventions``."""
+        return replace(
+            self, expected={self.find(name, "a feature"): each for name, each in conventions.items()}
+        )
 
     def labels(self, name: str) -> Labels:
         """A column as categories. Spellings that differ by padding, case or a last full stop are one."""
@@ -241,7 +271,8 @@ class Table:
             example = int(is_ambiguous.argmax())
             has_comma = any("," in column.texts[index] for index in np.flatnonzero(is_ambiguous))
             is_plain = self.separator == "," or (self.separator != ";" and not has_comma)
-            marks = marks or self.evident_marks or ({"."} if is_plain else set())
+            usual = self.expected.get(name, Convention(None, "")).mark or ("." if is_plain else None)
+            marks = marks or self.evident_marks or ({usual} if usual else set())
             if len(marks) != 1:
                 raise ValueError(
                     f"{self.place(int((column.codes == example).argmax()), name)}: the mark in "

@@ -1,0 +1,171 @@
+"""The private choice: its law, its sensitivity, and that nothing else tells of the rows."""
+
+import math
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+import stabgen
+from stabgen import estimators as ours
+from stabgen import privacy
+from stabgen.learners.solvers import newton
+from stabgen.samples import project
+
+N = 60
+X = project(np.random.default_rng(0).normal(size=(N, 2)), 1.0)
+Y = np.where(X[:, 0] > 0, "yes", "no")
+PAIR = [ours.StableSVC(C=0.002), ours.StableSVC(C=0.02)]
+
+
+def risks(candidates, X, y, **options):
+    selection = stabgen.select(candidates, X, y, epsilon=1, seed=0, disclose=True, **options)
+    return np.array(selection.empirical_risks), selection.sensitivity
+
+
+def test_scores_are_the_estimators_own_training_losses():
+    selection = stabgen.select(PAIR, X, Y, epsilon=math.inf, seed=0, disclose=True, delta=0.1)
+    assert selection.empirical_risks == pytest.approx([each.fit(X, Y).empirical_risk_ for each in PAIR])
+    assert selection.index == 1
+    assert selection.sensitivity == pytest.approx(1.01 * (0.04 + 1 / N) + 2e-6)
+    own = PAIR[1].certificate(0.1, settings_tried=2).certified_risk
+    assert own < selection.certificate.certified_risk < own + 1e-3
+
+
+@pytest.mark.parametrize("vote", ["majority", "randomised"])
+def test_a_disclosed_certificate_is_that_of_the_returned_estimator(vote):
+    candidate = ours.SubbaggingClassifier(bags=100, vote=vote, random_state=None)
+    many, labels = np.tile(X, (20, 1)), np.tile(Y, 20)
+    selection = stabgen.select([candidate], many, labels, epsilon=1, seed=0, disclose=True)
+    own = selection.estimator.fit(many, labels).certificate()
+    assert selection.certificate.certified_risk == pytest.approx(own.certified_risk)
+    assert own.certified_risk < 1
+
+
+@pytest.mark.parametrize("mechanism", ["exponential", "permute_and_flip"])
+def test_a_seed_simulates_the_mechanism_and_says_so(mechanism):
+    losses, sensitivity = risks(PAIR, X, Y)
+    choices = [stabgen.select(PAIR, X, Y, epsilon=0.1, seed=seed, mechanism=mechanism) for seed in range(30)]
+    draw = getattr(privacy, mechanism)
+    expected = [draw(-losses, epsilon=0.1, sensitivity=sensitivity, rng=seed) for seed in range(30)]
+    assert [choice.index for choice in choices] == expected
+    assert set(expected) == {0, 1}
+    assert not choices[0].is_private
+    assert "NOT a private release" in str(choices[0])
+
+
+def test_a_release_goes_through_opendp_and_charges_the_budget(monkeypatch):
+    calls, release = [], privacy.release.exponential
+    monkeypatch.setattr(
+        privacy.release, "exponential", lambda *a, **k: calls.append((a, k)) or release(*a, **k)
+    )
+    budget = privacy.Budget(epsilon=100, neighbours="bounded")
+    selection = stabgen.select(PAIR, X, Y, epsilon=60, budget=budget)
+    assert (selection.index, selection.is_private, budget.spent.epsilon) == (1, True, 60)
+    ((scores,), options), (losses, sensitivity) = calls[0], risks(PAIR, X, Y)
+    assert (scores.tolist(), options["sensitivity"]) == ((-losses).tolist(), sensitivity)
+    with pytest.raises(privacy.BudgetExceeded):
+        stabgen.select(PAIR, X, Y, epsilon=60, budget=budget)
+    monkeypatch.setitem(sys.modules, "opendp", None)
+    with pytest.raises(ImportError, match="release"):
+        stabgen.select(PAIR, X, Y, epsilon=1)
+
+
+def test_nothing_but_the_index_depends_on_the_rows():
+    first = stabgen.select(PAIR, X, Y, epsilon=0, seed=0)
+    second = stabgen.select(PAIR, X[::-1] * 9, Y, epsilon=0, seed=0)
+    assert (first, str(first), first.to_dict()) == (second, str(second), second.to_dict())
+    assert (first.empirical_risks, first.certificate) == (None, None)
+    assert not hasattr(first.estimator, "model_")
+
+
+class Fragile(DecisionTreeClassifier):
+    def fit(self, X, y):
+        if (X > 100).any():
+            raise RuntimeError("a secret")
+        warnings.warn("another secret", stacklevel=1)
+        return super().fit(X, y)
+
+    def predict(self, X):
+        if (X > 100).any():
+            raise RuntimeError("a secret")
+        return super().predict(X)
+
+
+CLASSIFIERS = [
+    ours.StableLogisticRegression(C=0.02),
+    ours.StableSVC(C=0.02, kernel="rbf"),
+    ours.StableSGDClassifier(gamma=0.02, epochs=1),
+    ours.SubbaggingClassifier(Fragile(), bags=10),
+]
+REGRESSORS = [ours.StableRidge(alpha=50), ours.StableHuberRegressor(C=0.2), ours.SubbaggingRegressor(bags=20)]
+
+
+@pytest.mark.parametrize("candidate", CLASSIFIERS + REGRESSORS, ids=repr)
+def test_no_row_however_bad_moves_a_score_past_the_sensitivity_or_makes_a_sound(candidate, capsys):
+    classifies = candidate in CLASSIFIERS
+    y, options = (Y, {"classes": ["no", "yes"]}) if classifies else (X[:, 0], {})
+    before, sensitivity = risks([candidate], X, y, **options)
+    moves = []
+    for row, (cell, target) in enumerate(
+        [(np.nan, None), (np.inf, "maybe"), ("word", -1e308), (np.complex128(2j), 10**5000)]
+    ):
+        other_X, other_y = X.tolist(), y.tolist()
+        other_X[row][0], other_y[row] = cell, target
+        with warnings.catch_warnings(action="error"):
+            moves.append(abs(risks([candidate], other_X, other_y, **options)[0] - before)[0])
+    assert 0 < max(moves) <= sensitivity
+    assert capsys.readouterr() == ("", "")
+
+
+def test_the_sensitivity_is_nearly_reached():
+    C, X = 0.01, np.ones((N, 1))
+    before, sensitivity = risks([ours.StableSVC(C=C)], X, np.ones(N), classes=[0, 1])
+    after, _ = risks([ours.StableSVC(C=C)], X, np.arange(N) > 0, classes=[0, 1])
+    # Everyone's score falls by 2C, and the flipped row loses the whole ramp.
+    assert after - before == pytest.approx(2 * C * (N - 1) / N + C)
+    assert 0.75 * sensitivity < after - before < sensitivity
+
+
+def test_without_classes_the_first_label_does_not_matter():
+    flipped = Y.copy()
+    flipped[0] = "no" if Y[0] == "yes" else "yes"
+    for y in (Y, flipped):
+        assert risks(CLASSIFIERS, X, y)[0] == pytest.approx(
+            risks(CLASSIFIERS, X, y, classes=["no", "yes"])[0]
+        )
+    assert "not protected" in stabgen.select(PAIR, X, Y, epsilon=1, seed=0).protected
+
+
+def test_a_solver_that_misses_its_tolerance_releases_nothing(monkeypatch):
+    monkeypatch.setattr(newton, "MOST_STEPS", 0)
+    with pytest.raises(ValueError, match="nothing was chosen"):
+        stabgen.select([ours.StableLogisticRegression()], X, Y, epsilon=1, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"candidates": []}, "a list of 1 to"),
+        ({"candidates": [LogisticRegression()]}, "proved stability"),
+        ({"candidates": [*PAIR, ours.StableRidge()]}, "all classifiers or all regressors"),
+        ({"candidates": [ours.StableSVC(C=-1)]}, "C must be"),
+        ({"candidates": [ours.SubbaggingClassifier(KNeighborsClassifier(50), bags=3)]}, "n_neighbors"),
+        ({"epsilon": math.inf}, "epsilon must be"),
+        ({"epsilon": math.nan}, "epsilon must be"),
+        ({"X": X[:0], "y": Y[:0]}, "X must be"),
+        ({"y": Y[:3]}, "one value for each"),
+        ({"classes": ["yes"]}, "classes must be"),
+        ({"seed": 0}, "left out when a seed is given"),
+        ({"budget": privacy.Budget(epsilon=1, neighbours="unbounded")}, "bounded"),
+    ],
+)
+def test_bad_input_charges_nothing(changes, message):
+    budget = privacy.Budget(epsilon=1, neighbours="bounded")
+    with pytest.raises(ValueError, match=message):
+        stabgen.select(**{"candidates": PAIR, "X": X, "y": Y, "epsilon": 1, "budget": budget, **changes})
+    assert budget.history == ()
