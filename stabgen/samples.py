@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from stabgen.arguments import Floats, Integers
 
 
-def tally(indices: Integers, size: int) -> Integers:
+def tally(indices: Integers, size: int) -> Floats:
     """How often each of ``size`` rows occurs in each line of ``indices``."""
-    offsets = np.arange(len(indices))[:, None] * size
-    return np.bincount((indices + offsets).ravel(), minlength=len(indices) * size).reshape(-1, size)
+    counts = np.zeros((len(indices), size))
+    np.add.at(counts.reshape(-1), (indices + np.arange(len(indices))[:, None] * size).ravel(), 1.0)
+    return counts
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Samples:
     def counts(self) -> Floats:
         """How often each row of the population occurs in each dataset."""
         if self.indices is not None:
-            return tally(self.indices, self.size).astype(np.float64)
+            return tally(self.indices, self.size)
         assert self.tallies is not None
         return self.tallies
 

@@ -71,7 +71,7 @@ def _hinge(X: Floats, y: Floats, C: float) -> Floats:
     slacks, prices, weights = np.full((2, len(y)), C / 2), np.ones((2, len(y))), np.zeros(X.shape[1])
     for _ in range(200):
         barrier = np.mean(slacks * prices)
-        if barrier < 1e-10 * C:
+        if barrier < 1e-12 * C:
             break
         targets, inverse = 0.1 * barrier / slacks, 1 / (prices / slacks).sum(axis=0)
         residuals = 1 - signed @ weights + (sides * targets).sum(axis=0)

@@ -5,14 +5,17 @@ topped up with single uniform draws, is an exact sample of n rows.
 """
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stabgen.arguments import Floats, Integers
-from stabgen.samples import Samples, power_of_two_below, tally
+from stabgen.samples import Samples, power_of_two_below
 
-_SLOTS = 1 << 16
+_FINE_BITS, _COARSE_BITS = 16, 12
+# The second layer's tables reach up to 8 sqrt(n) missing draws.
+_RUNGS = 128
 _MOST_TABULATED_MEAN = 1e5
 _FEWEST_ROWS_FOR_TABLES = 64
 
@@ -27,13 +30,11 @@ def draw_uniform(rng: np.random.Generator, size: int, datasets: int, n: int) -> 
     """Draw ``datasets`` samples of ``n`` rows each, with replacement, from ``size`` rows."""
     if _as_indices(size, n):
         return Samples(n, size, indices=rng.integers(size, size=(datasets, n)))
-    if n <= size:
-        counts = tally(rng.integers(size, size=(datasets, n)), size)
-    elif size < _FEWEST_ROWS_FOR_TABLES or n > size * _MOST_TABULATED_MEAN:
-        counts = rng.multinomial(n, np.full(size, 1 / size), size=datasets)
+    if size < _FEWEST_ROWS_FOR_TABLES or n > size * _MOST_TABULATED_MEAN:
+        counts = rng.multinomial(n, np.full(size, 1 / size), size=datasets).astype(np.float64)
     else:
-        return Samples(n, size, tallies=_poisson_counts(rng, size, datasets, n))
-    return Samples(n, size, tallies=counts.astype(np.float64))
+        counts = _poisson_counts(rng, size, datasets, n)
+    return Samples(n, size, tallies=counts)
 
 
 def _as_indices(size: int, n: int) -> bool:
@@ -41,51 +42,72 @@ def _as_indices(size: int, n: int) -> bool:
 
 
 def _poisson_counts(rng: np.random.Generator, size: int, datasets: int, n: int) -> Floats:
-    counts, totals = _poisson_layer(rng, size, np.full(datasets, n), n)
-    missing = n - totals
-    while (short := np.flatnonzero(missing > 2 * size)).size:
-        # Rounding to three leading bits lets datasets share a few tables.
-        fraction, exponent = np.frexp(missing[short])
-        levels = np.ldexp(np.floor(fraction * 8) / 8, exponent)
-        for level in np.unique(levels):
-            group = short[levels == level]
-            layer, totals = _poisson_layer(rng, size, missing[group], int(level))
-            counts[group] += layer
-            missing[group] -= totals
-    singles = np.repeat(np.arange(datasets) * size, missing)
+    first = _tables(size, (n,), _FINE_BITS)
+    counts, totals = first.draw(rng, np.full(datasets, n))
+    while (rejected := np.flatnonzero(totals == 0)).size:
+        counts[rejected], totals[rejected] = first.draw(rng, np.full(len(rejected), n))
+    # About 3 sqrt(n) draws are missing. If they outnumber the rows, another layer is cheaper than singles.
+    if 2 * math.sqrt(n) > size:
+        rooms = tuple(round(rung * math.sqrt(n) / 16) for rung in range(_RUNGS))
+        layer, more = _tables(size, rooms, _COARSE_BITS).draw(rng, n - totals)
+        counts += layer
+        totals += more
+    singles = np.repeat(np.arange(datasets) * size, n - totals)
     singles += rng.integers(size, size=len(singles))
     np.add.at(counts.reshape(-1), singles, 1.0)
     return counts
 
 
-def _poisson_layer(
-    rng: np.random.Generator, size: int, room: Integers, level: int
-) -> tuple[Floats, Integers]:
-    """Counts whose total is a little below ``level``, or zeros where it exceeds a dataset's ``room``."""
-    first, cdf, by_slot = _poisson_table((level - 3 * math.sqrt(level)) / size)
-    cells = len(room) * size
-    slots = rng.integers(2**64, size=-(-cells // 4), dtype=np.uint64).view(np.uint16)[:cells]
-    drawn = by_slot.take(slots)
-    # Where 16 random bits do not settle the count, more bits do.
-    unsettled = np.flatnonzero(drawn < 0)
-    uniforms = (slots[unsettled] + rng.random(len(unsettled))) / _SLOTS
-    drawn[unsettled] = first + np.searchsorted(cdf, uniforms, side="right")
-    counts = drawn.reshape(-1, size).astype(np.float64)
-    totals = (counts @ np.ones(size)).astype(np.int64)
-    rejected = totals > room
-    counts[rejected] = 0
-    totals[rejected] = 0
-    return counts, totals
+class _PoissonTables:
+    """Inverse distribution functions, one for each of ``rooms``: the totals that a layer stays just below.
+
+    ``by_slot`` has the count for each value of ``bits`` random bits, or -1 where they do not settle it.
+    """
+
+    def __init__(self, size: int, rooms: tuple[int, ...], bits: int) -> None:
+        self.size, self.rooms, self.bits = size, np.array(rooms), bits
+        means = np.maximum(self.rooms - 3 * np.sqrt(self.rooms), 0) / size
+        reach = 10 * np.sqrt(means) + 30  # the mass beyond is far below the resolution of a float
+        self.least = np.maximum(means - reach, 0).astype(np.int64)
+        counts = self.least[:, None] + np.arange(1, int((means + reach - self.least).max()))
+        with np.errstate(divide="ignore"):
+            log_mass = np.pad(np.cumsum(np.log(means[:, None] / counts), axis=1), ((0, 0), (1, 0)))
+        cdf = np.cumsum(np.exp(log_mass - log_mass.max(axis=1, keepdims=True)), axis=1)
+        self.cdf = cdf / cdf[:, -1:]
+        edges = np.arange(2**bits + 1) / 2**bits
+        at_edges = self.least[:, None] + [np.searchsorted(each, edges, side="right") for each in self.cdf]
+        by_slot = np.where(at_edges[:, :-1] == at_edges[:, 1:], at_edges[:, :-1], -1)
+        self.by_slot = by_slot.astype(np.min_scalar_type(-1 - int(by_slot.max())))
+
+    def draw(self, rng: np.random.Generator, room: Integers) -> tuple[Floats, Integers]:
+        """Counts for each dataset and their total, or zeros where that would exceed its ``room``."""
+        tables, cells = np.searchsorted(self.rooms, room, side="right") - 1, len(room) * self.size
+        words = rng.integers(2**64, size=-(-cells // 4), dtype=np.uint64)
+        slots = words.view(np.uint16)[:cells].reshape(-1, self.size)
+        if len(self.rooms) == 1:
+            drawn = self.by_slot.take(slots)
+        else:
+            slots >>= 16 - self.bits
+            drawn = self.by_slot.take(slots + (tables << self.bits)[:, None])
+        unsettled = np.flatnonzero(drawn < 0)
+        uniforms = (slots.take(unsettled) + rng.random(len(unsettled))) / 2**self.bits
+        counts = drawn.astype(np.float64)
+        counts.put(unsettled, self._inverse(tables[unsettled // self.size], uniforms))
+        totals = (counts @ np.ones(self.size)).astype(np.int64)
+        rejected = totals > room
+        counts[rejected], totals[rejected] = 0, 0
+        return counts, totals
+
+    def _inverse(self, tables: Integers, uniforms: Floats) -> Integers:
+        if len(self.rooms) == 1:
+            return self.least + np.searchsorted(self.cdf[0], uniforms, side="right")
+        # Complex numbers sort by their real part first, so one search covers every table.
+        places = np.searchsorted(self._ordered, tables + 1j * uniforms, side="right")
+        return self.least[tables] + places - tables * self.cdf.shape[1]
+
+    @cached_property
+    def _ordered(self) -> NDArray[np.complex128]:
+        return (np.arange(len(self.cdf))[:, None] + 1j * self.cdf).ravel()
 
 
-@lru_cache(maxsize=64)
-def _poisson_table(mean: float) -> tuple[int, Floats, np.typing.NDArray[np.int32]]:
-    """The least count, the distribution function from there, and the count for each 16-bit slot or -1."""
-    reach = 10 * math.sqrt(mean) + 30  # the mass beyond is far below the resolution of a float
-    first = max(0, int(mean - reach))
-    log_mass = np.cumsum(np.log(mean / np.arange(first + 1, int(mean + reach))))
-    log_mass = np.concatenate([[0.0], log_mass])
-    cdf = np.cumsum(np.exp(log_mass - log_mass.max()))
-    cdf /= cdf[-1]
-    at_edges = first + np.searchsorted(cdf, np.arange(_SLOTS + 1) / _SLOTS, side="right")
-    return first, cdf, np.where(at_edges[:-1] == at_edges[1:], at_edges[:-1], -1).astype(np.int32)
+_tables = lru_cache(maxsize=16)(_PoissonTables)

@@ -21,12 +21,21 @@ _FEATURE_COUNT = whole_numbers(2, 20_000)
 
 def gaussian_kernel(first: Floats, second: Floats, bandwidth: float) -> Floats:
     """exp(-||x - x'||^2 / (2 bandwidth^2)) for every pair of rows."""
-    from scipy.spatial.distance import cdist
-
-    # Differences are taken directly: the faster expansion of the square can leave a matrix indefinite.
-    kernel: Floats = cdist(first, second, "sqeuclidean")
     with np.errstate(over="ignore"):
-        kernel /= -2 * bandwidth**2
+        left, right = first / bandwidth, second / bandwidth
+        left_squares, right_squares = np.vecdot(left, left), np.vecdot(right, right)
+    # Expanding the square is several times faster, but it cancels on long rows, and its rounding can leave
+    # the matrix of a solve indefinite.
+    if first is not second and max(left_squares.max(initial=0), right_squares.max(initial=0)) < 100:
+        kernel: Floats = left @ right.T
+        kernel -= left_squares[:, None] / 2
+        kernel -= right_squares / 2
+    else:
+        from scipy.spatial.distance import cdist
+
+        kernel = cdist(first, second, "sqeuclidean")
+        with np.errstate(over="ignore"):
+            kernel /= -2 * bandwidth**2
     return np.exp(kernel, out=kernel)
 
 
@@ -153,9 +162,9 @@ class Kernelised(Penalised):
 
         def scores_of(used: Integers, costs: Floats) -> tuple[Floats, float]:
             if stored is None:
-                kernel = gaussian_kernel(X[used], X[used], self.bandwidth)
-                coefficients, error = self.solve(kernel, y[used], costs)
-                return KernelModel(X[used], coefficients, self.bandwidth, 0.0).scores(X), error
+                rows = X[used]
+                coefficients, error = self.solve(gaussian_kernel(rows, rows, self.bandwidth), y[used], costs)
+                return KernelModel(rows, coefficients, self.bandwidth, 0.0).scores(X), error
             against_all = stored[used]
             coefficients, error = self.solve(against_all.take(used, axis=1), y[used], costs)
             return coefficients @ against_all, error

@@ -11,13 +11,13 @@ from stabgen.arguments import Floats, Integers
 from stabgen.learners.base import Evaluator, Risks
 from stabgen.learners.scored import Penalised, Scored
 from stabgen.learners.solvers.newton import Solution
-from stabgen.learners.solvers.rows import Rows, SharedRows, StackedRows
+from stabgen.learners.solvers.rows import Rows, SharedRows
 from stabgen.samples import Finite, Samples, project
 
 SIMULATION_TOLERANCE = 1e-6
 FIT_TOLERANCE = 1e-10
 LEAVE_ONE_OUT_TOLERANCE = 1e-8
-_CACHED_VALUES = 2**16
+_CACHED_VALUES = 2**15
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Table:
     def batch(self, samples: Samples) -> Batch:
         if samples.indices is None:
             return self.weighted(samples.counts)
-        rows = StackedRows(self.rows.features.take(samples.indices, axis=0))
+        rows = self.rows.gathered(samples.indices)
         return Batch(rows, self.targets.take(samples.indices), np.ones((1, 1)), len(samples), samples.indices)
 
     def risks(self, solution: Solution, samples: Samples, probabilities: Floats) -> Risks:
@@ -84,10 +84,10 @@ class Table:
 
 
 def stacked_batch_size(population: Finite, n: int) -> int:
-    """Keep a batch's gathered rows and its Hessians to a few megabytes."""
+    """Keep a batch's rows or counts near the processor's cache, and its Hessians to a few megabytes."""
     size, dimension = population.features.shape
-    gathered = n * dimension if 4 * n <= size else 0
-    return 2**21 // max(gathered, dimension * min(dimension, 100))
+    cached = max(2**18 // (n * dimension), 8) if 4 * n <= size else max(2**18 // size, 32)
+    return min(cached, 2**21 // (dimension * min(dimension, 100)))
 
 
 Solver = Callable[[Batch], Solution]
@@ -132,11 +132,11 @@ class PenalisedLinear(Penalised):
     ) -> Iterator["LeftOutScores"]:
         """Exact leave-one-out scores, a block of the rows ``removed`` at a time."""
         weights, errors = self.weights_without(X, y, removed)
-        at_probes, step = SharedRows(probes), max(8, _CACHED_VALUES // len(probes))
+        own, error = np.vecdot(weights, X[removed]), self.loss_error(float(errors.max()))
+        at_probes, step = SharedRows(probes), max(8, 2 * _CACHED_VALUES // len(probes))
         for start in range(0, len(removed), step):
             part = slice(start, start + step)
-            own = np.vecdot(weights[part], X[removed[part]])
-            yield LeftOutScores(at_probes.scores(weights[part]), own, self.loss_error(errors[part].max()))
+            yield LeftOutScores(at_probes.scores(weights[part]), own[part], error)
 
 
 class LeftOutScores(NamedTuple):
@@ -149,7 +149,7 @@ class LeftOutScores(NamedTuple):
 
 def counts_without(removed: Integers, size: int) -> Iterator[Floats]:
     """Blocks of counts that are 1 for every row but the removed one."""
-    step = max(8, 2 * _CACHED_VALUES // size)
+    step = max(8, 4 * _CACHED_VALUES // size)
     for start in range(0, len(removed), step):
         rows = removed[start : start + step]
         counts = np.ones((len(rows), size))

@@ -17,9 +17,7 @@ _PEAK = 0.27847
 
 def logistic_force(margins: Floats, costs: Floats) -> Floats:
     """-phi' of cost * ln(1 + exp(-margin))."""
-    force = miss_probability(margins)
-    force *= costs
-    return force
+    return miss_probability(margins, times=costs)
 
 
 def _stiffness(margins: Floats, costs: Floats) -> Floats:

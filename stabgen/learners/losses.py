@@ -77,12 +77,12 @@ def _clipped_residuals(scores: Floats, targets: Floats, bound: float) -> Floats:
     return np.subtract(scores.clip(-bound, bound, out=scores), targets, out=scores)
 
 
-def miss_probability(margins: Floats, out: Floats | None = None) -> Floats:
-    """sigmoid(-margin), several times faster than SciPy's."""
+def miss_probability(margins: Floats, out: Floats | None = None, *, times: float | Floats = 1.0) -> Floats:
+    """``times`` sigmoid(-margin), several times faster than SciPy's."""
     with np.errstate(over="ignore"):
         odds = np.exp(margins, out=out)
     odds += 1
-    return np.reciprocal(odds, out=odds)
+    return np.divide(times, odds, out=odds)
 
 
 MARGIN_LOSSES = {"ramp": _ramp, "symmetric_ramp": _symmetric_ramp, "brier": _brier, "zero_one": _zero_one}

@@ -10,6 +10,7 @@ from stabgen.arguments import Floats, Integers
 from stabgen.learners.bisection import bracket
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, Table
 from stabgen.learners.solvers.newton import Solution, norms
+from stabgen.learners.solvers.rows import SharedRows
 
 
 def ridge_score_stability(C: float, n: int, *, kappa: float, target_bound: float) -> float:
@@ -24,6 +25,15 @@ def ridge_score_stability(C: float, n: int, *, kappa: float, target_bound: float
     return target_bound * kappa**2 * growth * 2 * C
 
 
+def _over_rows(batch: Batch, costs: Floats) -> Solution:
+    """With more features than rows, the normal equations are never formed."""
+    moments = batch.rows.combine(costs * batch.targets)
+    weights = batch.rows.solve(costs, moments)
+    return Solution(
+        weights, norms(weights + batch.rows.combine(costs * batch.rows.scores(weights)) - moments)
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Ridge(PenalisedLinear):
     """Minimises sum_i (y_i - <w, x_i>)^2 + alpha ||w||^2: ``Ridge(alpha, fit_intercept=False)``."""
@@ -36,14 +46,20 @@ class Ridge(PenalisedLinear):
         return ridge_score_stability(C, n, kappa=self.kappa, target_bound=self.target_bound)
 
     def solver(self, table: Table, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
+        # With the target as a last feature, one product gives both sides of the normal equations.
+        extended = SharedRows(np.column_stack([table.rows.features, table.targets]))
+
         def solve(batch: Batch) -> Solution:
-            costs = 2 * C * batch.counts
-            moments = batch.rows.combine(costs * batch.targets)
             if batch.rows.dimension > batch.targets.shape[1]:
-                weights = batch.rows.solve(costs, moments)
-                pull = batch.rows.combine(costs * batch.rows.scores(weights))
-                return Solution(weights, norms(weights + pull - moments))
-            hessians = batch.rows.hessian(costs)
+                return _over_rows(batch, 2 * C * batch.counts)
+            if batch.indices is None:
+                products = extended.gram(batch.counts)
+                products *= 2 * C
+                hessians, moments = products[:, :-1, :-1], products[:, :-1, -1]
+                np.einsum("...ii->...i", hessians)[...] += 1
+            else:
+                hessians = batch.rows.hessian(2 * C * batch.counts)
+                moments = 2 * C * batch.rows.combine(batch.targets)
             weights = np.asarray(np.linalg.solve(hessians, moments[..., None]), dtype=np.float64)
             return Solution(weights[..., 0], norms((hessians @ weights)[..., 0] - moments))
 

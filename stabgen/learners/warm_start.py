@@ -6,18 +6,29 @@ import numpy as np
 
 from stabgen.arguments import Floats
 from stabgen.learners.linear import Batch, Solver, Table
+from stabgen.learners.solvers.chord import minimise_near
 from stabgen.learners.solvers.newton import SmoothProblem, Solution, minimise
+
+# With fewer rows for each feature, a dataset's Hessian is too unlike the typical one.
+_ROWS_PER_FEATURE = 4
 
 
 def smooth_solver(
     problem_of: Callable[[Batch], SmoothProblem], table: Table, tolerance: float, typical: Floats | None
 ) -> Solver:
-    """Newton's method, from zero or from the minimiser for the ``typical`` counts."""
-    centre = np.zeros((1, table.rows.dimension))
+    """Newton's method from zero or, given ``typical`` counts, from their minimiser and with their Hessian."""
+    centre, inverse = np.zeros((1, table.rows.dimension)), None
     if typical is not None:
-        centre = minimise(problem_of(table.weighted(typical[None])), centre, tolerance).weights
+        usual = problem_of(table.weighted(typical[None]))
+        centre = minimise(usual, centre, tolerance).weights
+        if typical.sum() >= _ROWS_PER_FEATURE * table.rows.dimension <= len(table):
+            stiffness = usual.stiffness(usual.rows.scores(centre), *usual.data)
+            inverse = np.linalg.pinv(usual.rows.hessian(stiffness)[0], hermitian=True)
 
     def solve(batch: Batch) -> Solution:
-        return minimise(problem_of(batch), centre.repeat(batch.datasets, axis=0), tolerance)
+        problem, start = problem_of(batch), centre.repeat(batch.datasets, axis=0)
+        if inverse is None or batch.indices is not None:
+            return minimise(problem, start, tolerance)
+        return minimise_near(problem, start, inverse, tolerance)
 
     return solve

@@ -43,11 +43,17 @@ class _SingleThreadedBlas:
 single_threaded_blas = _SingleThreadedBlas()
 
 
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it reuses smaller ones and stops faulting in fresh pages."""
+    np.empty(30 * 2**20, dtype=np.uint8)
+
+
 class Fitter:
     """Fits batches of one plan. It is safe across threads, and a batch's bits never depend on the task."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+        _keep_freed_memory()
         with single_threaded_blas():
             self._evaluate: Evaluator = plan.learner.evaluator(plan.population, plan.n)
 

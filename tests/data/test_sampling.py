@@ -10,7 +10,18 @@ from stabgen.data.sampling import draw_uniform
 
 @pytest.mark.parametrize(
     ("size", "n"),
-    [(100, 1), (100, 25), (100, 90), (100, 101), (100, 700), (100, 10**6), (5, 40), (100, 10**12)],
+    [
+        (100, 1),
+        (100, 25),
+        (100, 26),
+        (100, 90),
+        (100, 101),
+        (100, 700),
+        (100, 3000),
+        (100, 10**6),
+        (5, 40),
+        (100, 10**12),
+    ],
 )
 def test_counts_are_multinomial(size, n):
     datasets = 4000
@@ -25,13 +36,19 @@ def test_counts_are_multinomial(size, n):
     assert pearson.mean() == pytest.approx(size - 1, abs=4 * np.sqrt(2 * size / datasets))
 
 
-@pytest.mark.parametrize("mean", [0.6, 4.85, 300.0, 99_000.0])
-def test_the_table_is_the_poisson_law(mean):
-    first, cdf, by_slot = sampling._poisson_table(mean)
-    np.testing.assert_allclose(cdf, stats.poisson.cdf(first + np.arange(len(cdf)), mean), atol=1e-11)
-    settled = np.flatnonzero(by_slot >= 0)[::37]
-    for offset in (0.001, 0.999):
-        np.testing.assert_array_equal(by_slot[settled], stats.poisson.ppf((settled + offset) / 2**16, mean))
+@pytest.mark.parametrize(("rooms", "bits"), [((60,), 16), ((10**7,), 16), ((0, 500, 30_000), 12)])
+def test_the_tables_are_the_poisson_law(rooms, bits):
+    tables = sampling._PoissonTables(100, rooms, bits)
+    for index, room in enumerate(rooms):
+        law, cdf = stats.poisson((room - 3 * room**0.5) / 100), tables.cdf[index]
+        np.testing.assert_allclose(cdf, law.cdf(tables.least[index] + np.arange(len(cdf))), atol=1e-11)
+        settled = np.flatnonzero(tables.by_slot[index] >= 0)[::37]
+        for offset in (0.001, 0.999):
+            uniforms = (settled + offset) / 2**bits
+            np.testing.assert_array_equal(tables.by_slot[index, settled], law.ppf(uniforms))
+            np.testing.assert_array_equal(
+                tables._inverse(np.full(len(settled), index), uniforms), law.ppf(uniforms)
+            )
 
 
 def test_rows_from_counts_come_in_random_order():

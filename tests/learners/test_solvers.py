@@ -6,11 +6,13 @@ from scipy import sparse
 from scipy.optimize import approx_fprime
 
 from stabgen.learners.huber import Huber, huber_force
+from stabgen.learners.kernels import gaussian_kernel
 from stabgen.learners.linear import Table
-from stabgen.learners.logistic import Logistic, logistic_force
+from stabgen.learners.logistic import Logistic, _stiffness, logistic_force
 from stabgen.learners.ridge import Ridge
 from stabgen.learners.solvers import box, newton
 from stabgen.learners.solvers.box import BoxProblem, by_multipliers, solve_box
+from stabgen.learners.solvers.chord import minimise_near
 from stabgen.learners.solvers.rows import SharedRows, StackedRows
 from stabgen.learners.svm import SVM
 from tests.learners.problems import problem
@@ -94,3 +96,23 @@ def test_the_compiled_solver_needs_no_help_and_equals_the_plain_one(monkeypatch)
     plain = by_multipliers(absolute, *start, 1e-6)
     monkeypatch.setattr(box, "by_multipliers", None)
     np.testing.assert_allclose(solve_box(absolute, *start, 1e-6).weights, plain.weights, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("factor", [1, 0, 0.01, 50, -1, np.nan])
+def test_fixed_hessian_steps_reach_newtons_answer_even_with_a_wrong_hessian(factor):
+    X, y = problem(120, 5, classifies=True)
+    rows, counts = SharedRows(X * y[:, None]), np.random.default_rng(0).poisson(1.0, (6, 120)) * 0.2
+    batch = newton.SmoothProblem(rows, logistic_force, _stiffness, (counts,))
+    start = np.zeros((6, 5))
+    inverse = factor * np.linalg.inv(rows.hessian(np.full((1, 120), 0.04))[0])
+    weights, errors = minimise_near(batch, start, inverse, 1e-9)
+    np.testing.assert_allclose(weights, newton.minimise(batch, start, 1e-12).weights, atol=1e-9, rtol=0)
+    assert errors == pytest.approx(newton.norms(batch.at(weights).descent), abs=1e-14)
+    assert errors.max() <= 1e-9
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_the_kernel_keeps_its_digits_far_from_the_origin(offset):
+    X = offset + problem(30, 3, classifies=False)[0]
+    expected = np.exp(-np.square(X[:9, None] - X).sum(axis=2) / 0.5)
+    np.testing.assert_allclose(gaussian_kernel(X[:9], X, 0.5), expected, atol=1e-14)

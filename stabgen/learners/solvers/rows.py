@@ -15,7 +15,8 @@ _MOST_BATCHED_FEATURES = 100
 class Rows(ABC):
     """Rows x_j of several datasets. Weights have shape (datasets, features), and factors (datasets, rows)."""
 
-    features: Any
+    def __init__(self, features: Any) -> None:
+        self.features = features
 
     @property
     def dimension(self) -> int:
@@ -40,6 +41,10 @@ class Rows(ABC):
     @abstractmethod
     def of(self, dataset: int) -> Any:
         """One dataset's matrix."""
+
+    @cached_property
+    def single_precision(self) -> "Rows":
+        return type(self)(self.features.astype(np.float32))
 
     def hessian(self, factors: Floats) -> Floats:
         """I + gram(factors)."""
@@ -82,9 +87,6 @@ def _solve_wide(features: Any, factors: Floats, vector: Floats) -> Floats:
 class SharedRows(Rows):
     """One matrix, dense or a SciPy sparse array, that every dataset weights in its own way."""
 
-    def __init__(self, features: Any) -> None:
-        self.features = features
-
     @cached_property
     def _transposed(self) -> Any:
         transposed = self.features.T
@@ -92,15 +94,11 @@ class SharedRows(Rows):
 
     @cached_property
     def _products(self) -> tuple[Floats, Integers]:
-        """The upper triangle of each x x', and where each entry of the square finds itself in it."""
+        """The upper triangle of each x x' as a column, and where each entry of the square finds itself in it."""
         first, second = np.triu_indices(self.dimension)
         places = np.empty((self.dimension, self.dimension), dtype=np.int64)
         places[first, second] = places[second, first] = np.arange(len(first))
-        return self.features[:, first] * self.features[:, second], places
-
-    @cached_property
-    def single_precision(self) -> "SharedRows":
-        return SharedRows(self.features.astype(np.float32))
+        return self._transposed[first] * self._transposed[second], places
 
     def scores(self, weights: Floats) -> Floats:
         return np.ascontiguousarray(weights @ self._transposed)
@@ -111,9 +109,13 @@ class SharedRows(Rows):
     def gram(self, factors: Floats) -> Floats:
         if len(factors) > 2 and self.features.size * self.dimension <= 2 * _MOST_PRODUCT_VALUES:
             products, places = self._products
-            return np.asarray((factors @ products).take(places, axis=1))
+            return np.asarray((products @ factors.T).take(places, axis=0).transpose(2, 0, 1))
         each = (_scaled(self.features, row) for row in factors)
         return np.stack([scaled.T @ scaled for scaled in each])
+
+    def gathered(self, indices: Integers) -> "StackedRows":
+        """A matrix for each line of ``indices``, stored by columns so that loops run along the long side."""
+        return StackedRows(self._transposed.take(indices, axis=1).transpose(1, 2, 0))
 
     def take(self, datasets: Integers) -> "SharedRows":
         return self
@@ -125,9 +127,6 @@ class SharedRows(Rows):
 class StackedRows(Rows):
     """A matrix for each dataset: (datasets, rows, features)."""
 
-    def __init__(self, features: Floats) -> None:
-        self.features = features
-
     def scores(self, weights: Floats) -> Floats:
         return np.asarray((self.features @ weights[..., None])[..., 0])
 
@@ -135,10 +134,11 @@ class StackedRows(Rows):
         return np.asarray((factors[:, None, :] @ self.features)[:, 0])
 
     def gram(self, factors: Floats) -> Floats:
+        # The copy also keeps NumPy from a symmetric routine that is slower on small matrices.
         return np.asarray(self.features.mT @ (self.features * factors[..., None]))
 
     def take(self, datasets: Integers) -> "StackedRows":
-        return StackedRows(self.features[datasets])
+        return StackedRows(self.features.mT[datasets].mT)
 
     def of(self, dataset: int) -> Any:
         return self.features[dataset]
