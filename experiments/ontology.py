@@ -4,6 +4,7 @@ Reads ONTOLOGY (by default the shipped example), and writes retrieval.csv and re
 argument that is neither a file nor has a suffix is the folder. Each row is one fit, at gamma = 0.5 / sqrt(n).
 """
 
+import math
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,9 +13,6 @@ from typing import Any
 import click
 import pandas as pd
 
-from stabgen.extras import MissingExtraError
-from stabgen.files import replacing, write_csv
-from stabgen.guarantees import rounded_up
 from stabgen.ontology import Ontology, fit
 
 DELTA = 0.05
@@ -52,7 +50,7 @@ def markdown(table: pd.DataFrame) -> str:
         if pd.isna(value):
             return ""
         if column == "certified":
-            return rounded_up(value, 3)
+            return f"{math.ceil(1000 * value) / 1000:.3f}"
         return f"{value:.3f}" if isinstance(value, float) else f"{value:,}" if column == "n" else str(value)
 
     rows = [[cell(str(name), value) for name, value in row.items()] for row in table.to_dict("records")]
@@ -74,7 +72,7 @@ def main(ontology: Path | None, folder: Path | None, sizes: tuple[int, ...], see
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             terms = Ontology(ontology)
-    except (ValueError, MissingExtraError) as error:
+    except (ValueError, ImportError) as error:
         raise click.UsageError(str(error)) from None
     for notice in terms.notices:
         click.echo(notice, err=True)
@@ -92,9 +90,8 @@ def main(ontology: Path | None, folder: Path | None, sizes: tuple[int, ...], see
     )
     folder = folder or Path("results/ontology")
     folder.mkdir(parents=True, exist_ok=True)
-    write_csv(table, folder / "retrieval.csv")
-    with replacing(folder / "retrieval.md") as temporary:
-        temporary.write_text(text + "\n", encoding="utf-8")
+    table.to_csv(folder / "retrieval.csv", index=False)
+    (folder / "retrieval.md").write_text(text + "\n", encoding="utf-8")
     click.echo(text)
     click.echo(f"Wrote retrieval.csv and retrieval.md to {folder}", err=True)
 

@@ -12,8 +12,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from stabgen import bounds
-from stabgen.files import replacing, write_csv
-from stabgen.report.bound_figures import plot_tightness, plot_winners
+from stabgen.report import plot_tightness, plot_winners
 
 DELTAS = (0.05, 1e-3, 1e-6)
 SIZES = (100, 10_000, 1_000_000)
@@ -58,9 +57,8 @@ def main(folder: Path) -> None:
     figure = draw()
     # Without a date in the PDF, a second run gives the same bytes.
     for suffix, metadata in (("png", None), ("pdf", {"CreationDate": None})):
-        with replacing(folder / f"which_bound_wins.{suffix}") as temporary:
-            figure.savefig(temporary, format=suffix, dpi=130, metadata=metadata)
-    write_csv(tabulate(), folder / "which_bound_wins.csv")
+        figure.savefig(folder / f"which_bound_wins.{suffix}", dpi=130, metadata=metadata)
+    tabulate().to_csv(folder / "which_bound_wins.csv", index=False)
     click.echo(f"Wrote which_bound_wins.png, .pdf and .csv to {folder}", err=True)
 
 

@@ -58,7 +58,7 @@ def anchors(page):
 @each_page
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
-    for file, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([^)]*))?\)", prose):
+    for file, anchor in re.findall(r'(?:\]\(|src=")(?!https?:)([\w./-]*)(?:#([^)]*))?[)"]', prose):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"

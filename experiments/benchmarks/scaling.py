@@ -47,7 +47,7 @@ def growth() -> None:
         check(f"{learner}: time of ten times the trials", many / few, at_most, 11)
 
         long = partial(job, trials=int(3000 * 10 / many))
-        one, two = on_the_wall(partial(long, n_jobs=1), partial(long, n_jobs=2), rounds=1)
+        one, two = on_the_wall(partial(long, n_jobs=1), partial(long, n_jobs=2), rounds=3)
         check(f"{learner}: speed of two workers on a job of {one:.0f} s", one / two, at_least, 1.6)
 
         small, large = (experiment(learner, n=n, trials=500) for n in (10**5, 10**8))
@@ -82,6 +82,13 @@ def calculators() -> None:
     check("`tightest` over `paper_tail` on 100,000 points", tightest / paper, at_most, 500)
 
 
+def obo_term(index: int) -> str:
+    """A term with a definition of twenty words and, unless it is the root, up to two parents."""
+    words = " ".join(f"w{index * place % 9973}" for place in range(1, 21))
+    parents = "".join(f"is_a: T:{parent}\n" for parent in {index // 3, index // 7} - {index})
+    return f'[Term]\nid: T:{index}\nname: term {index}\ndef: "{words}" []\n{parents}\n'
+
+
 def large_inputs() -> None:
     """Whole processes, with their peak memory."""
     print_heading("Large inputs", ["job", "seconds", "peak MB", "target"])
@@ -90,6 +97,12 @@ def large_inputs() -> None:
         run = f"import stabgen; stabgen.run({ ({**config, 'trials': 10**6})!r}, out={folder + '/run'!r})"
         seconds, megabytes = in_fresh_process(run)
         print_row("a run with ten million datasets in one cell", seconds, megabytes, at_most(megabytes, 1000))
+        ontology = Path(folder, "large.obo")
+        ontology.write_text("".join(map(obo_term, range(50_000))))
+        seconds, megabytes = in_fresh_process(
+            f"from stabgen.ontology import Ontology; Ontology({str(ontology)!r})"
+        )
+        print_row("loading an ontology of 50,000 terms", seconds, megabytes, at_most(megabytes, 2000))
         for learner in LEARNERS:
             costs = []
             for rows in (50_000, 500_000):

@@ -100,14 +100,14 @@ class _PoissonTables:
 
     def _inverse(self, tables: Integers, uniforms: Floats) -> Integers:
         if len(self.rooms) == 1:
-            return self.least + np.searchsorted(self.cdf[0], uniforms, side="right")
+            return np.asarray(self.least + np.searchsorted(self.cdf[0], uniforms, side="right"))
         # Complex numbers sort by their real part first, so one search covers every table.
         places = np.searchsorted(self._ordered, tables + 1j * uniforms, side="right")
-        return self.least[tables] + places - tables * self.cdf.shape[1]
+        return np.asarray(self.least[tables] + places - tables * self.cdf.shape[1])
 
     @cached_property
     def _ordered(self) -> NDArray[np.complex128]:
-        return (np.arange(len(self.cdf))[:, None] + 1j * self.cdf).ravel()
+        return np.ravel(np.arange(len(self.cdf))[:, None] + 1j * self.cdf)
 
 
 _tables = lru_cache(maxsize=16)(_PoissonTables)

@@ -44,6 +44,7 @@ class Execution:
                 self._sharing_fits.setdefault(cell.fits, []).append(cell.key)
                 if rows := directory.read_outcome(cell.outcome):
                     self.results.outcomes[cell.index] = rows
+        self._stored_before = {key for keys in self._sharing_fits.values() for key in keys}
         self._is_published, self._next_publication = False, 0.0
 
     def run(self, *, fail_fast: bool = False) -> Results:
@@ -98,7 +99,7 @@ class Execution:
         finished = Cell.from_risks(plan, risks)
         with self._storing():
             if source == cell.key:
-                self.reused += 1
+                self.reused += cell.key in self._stored_before
             else:
                 write_trials(self._directory.trials(cell.key), finished)
                 self._sharing_fits.setdefault(cell.fits, []).append(cell.key)

@@ -5,6 +5,7 @@ double precision.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -48,10 +49,10 @@ def _roughly(problem: SmoothProblem, weights: Floats, inverse: Floats, tolerance
     goal = max(tolerance, _SINGLE_PRECISION * float(norms(weights[:1])[0]))
     kept, last = weights, np.inf
     with np.errstate(all="ignore"):
-        data = tuple(values.astype(np.float32) for values in problem.data)
+        data: Any = tuple(values.astype(np.float32) for values in problem.data)
         coarse = replace(problem, rows=problem.rows.single_precision, data=data)
         while True:
-            rounded = weights.astype(np.float32)
+            rounded: Any = weights.astype(np.float32)
             descent = coarse.at(rounded).descent
             error = float(norms(descent).max())
             if not error < _WORTHWHILE * last:

@@ -94,7 +94,7 @@ class SharedRows(Rows):
 
     @cached_property
     def _products(self) -> tuple[Floats, Integers]:
-        """The upper triangle of each x x' as a column, and where each entry of the square finds itself in it."""
+        """The upper triangle of each x x' as a column, and where each entry of the square is in it."""
         first, second = np.triu_indices(self.dimension)
         places = np.empty((self.dimension, self.dimension), dtype=np.int64)
         places[first, second] = places[second, first] = np.arange(len(first))

@@ -1,0 +1,46 @@
+"""What the shipped configs promise, on fewer trials than they run with."""
+
+import pytest
+
+import stabgen
+from stabgen.simulation.catalogue import LEARNERS
+from stabgen.sweep.config import load_config, shipped_configs
+from stabgen.sweep.planning import Sweep
+
+
+def run(name, folder, *overrides):
+    return stabgen.run(name, folder, overrides=["trials=30", *overrides], report=False)
+
+
+def unexpected(checks):
+    return checks[(checks.verdict == "violated") & ~checks.claim.str.endswith("_as_printed")]
+
+
+def test_paper(tmp_path):
+    assert min(study["trials"] for study in load_config("paper").document["studies"]) >= 1000
+    checks = run("paper", tmp_path)
+    assert (set(checks.gamma_source), checks.n.max()) == ({"proved"}, 10**8)
+    assert unexpected(checks).empty
+    violated = checks[checks.verdict == "violated"]
+    assert set(violated.learner) == {"memoriser"}
+    assert set(violated.claim) == {"selected_risk_as_printed", "selected_gap_as_printed"}
+    held = set(checks[checks.verdict == "holds"][["learner", "population", "claim"]].itertuples(index=False))
+    for setting in (("ridge", "diabetes"), ("logistic", "breast_cancer")):
+        assert {(*setting, "paper_second_moment"), (*setting, "paper_tail")} <= held
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides"), [("learners", ["n=20"]), ("ontology", ["n=30"]), ("tightness", [])]
+)
+def test_no_proved_claim_is_violated(tmp_path, name, overrides):
+    checks = run(name, tmp_path, "m=1", *overrides)
+    assert unexpected(checks).empty
+    assert "holds" in set(checks.verdict)
+
+
+def test_every_config_is_valid_and_together_they_run_every_learner():
+    names = set()
+    for name in shipped_configs():
+        with Sweep(load_config(name)) as sweep:
+            names |= {cell.plan_fields["learner_name"] for cell in sweep.cells}
+    assert names == set(LEARNERS)
