@@ -1,4 +1,4 @@
-"""Regenerate results/: the verdicts, checks and figures of each shipped config, and each experiment's output."""
+"""Regenerate results/: each shipped config's verdicts, checks and figures, and each experiment's output."""
 
 import shutil
 import subprocess

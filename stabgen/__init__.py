@@ -6,6 +6,8 @@ Names load on first use, so importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from stabgen.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from stabgen import bounds, privacy
     from stabgen.assessment.auditing import audit
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
     from stabgen.running import run
     from stabgen.simulation import simulate
 
-__version__ = "0.1.0"
 __all__ = [
     "Certificate",
     "FinitePopulation",

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from stabgen import __version__
+from stabgen.version import __version__
 
 # Summaries stand here so that ``--help`` imports no subcommand.
 _SUMMARIES = {

@@ -15,10 +15,10 @@ import distributed
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend
 
-import stabgen
 from stabgen.arguments import ArgumentError
 from stabgen.simulation import plan as planning
 from stabgen.simulation.tasks import Backlog, ClusterError, Done, kept_fitter, timed
+from stabgen.version import __version__
 
 _TASK_SECONDS = 0.5
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 10, 600
@@ -40,7 +40,7 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
 
 
 def _build() -> tuple[str, int]:
-    return stabgen.__version__, planning.ENGINE_VERSION
+    return __version__, planning.ENGINE_VERSION
 
 
 def _fit_on_cluster(token: str, build: str, settings: bytes, population: Any, start: int, stop: int) -> Done:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -43,6 +44,7 @@ class _SingleThreadedBlas:
 single_threaded_blas = _SingleThreadedBlas()
 
 
+@cache
 def _keep_freed_memory() -> None:
     """Once glibc has freed a block this large, it reuses smaller ones and stops faulting in fresh pages."""
     np.empty(30 * 2**20, dtype=np.uint8)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import stabgen
 from stabgen.arguments import ArgumentError, suggestion
 from stabgen.sweep import overrides as overriding
 from stabgen.sweep.documents import read_document
@@ -33,7 +32,7 @@ class Config:
 
 def shipped_configs() -> dict[str, Path]:
     """The configs that come with stabgen: inside the package in a wheel, and beside it in a checkout."""
-    package = Path(stabgen.__file__).parent
+    package = Path(__file__).parents[1]
     folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 

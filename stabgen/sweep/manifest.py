@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-import stabgen
 from stabgen.simulation.plan import ENGINE_VERSION, MOST_DATASETS
 from stabgen.sweep.planning import Sweep
 from stabgen.sweep.values import from_json, to_json
+from stabgen.version import __version__
 
 FORMAT = 1
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "joblib", "matplotlib", "numba", "dask")
@@ -76,11 +76,11 @@ def manifest_of(sweep: Sweep) -> Manifest:
 
 
 def _versions() -> dict[str, str]:
-    versions = {"stabgen": stabgen.__version__, "python": platform.python_version()}
+    versions = {"stabgen": __version__, "python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
-    checkout = Path(stabgen.__file__).parent.parent
+    checkout = Path(__file__).parents[2]
     if (checkout / ".git").exists():
         with suppress(OSError, subprocess.SubprocessError):
             commit = _git(checkout, "rev-parse", "--short=12", "HEAD")

@@ -255,7 +255,7 @@ def test_an_unknown_config_lists_the_shipped_ones():
 def test_a_wheel_holds_its_configs_inside_the_package(tmp_path, monkeypatch):
     (tmp_path / "stabgen" / "configs").mkdir(parents=True)
     (tmp_path / "stabgen" / "configs" / "packed.yaml").touch()
-    monkeypatch.setattr(stabgen, "__file__", str(tmp_path / "stabgen" / "__init__.py"))
+    monkeypatch.setattr("stabgen.sweep.config.__file__", str(tmp_path / "stabgen" / "sweep" / "config.py"))
     assert list(shipped_configs()) == ["packed"]
 
 
