@@ -62,3 +62,14 @@ def test_rows_from_counts_come_in_random_order():
 def test_a_generator_of_32_bit_words_samples_evenly():
     counts = draw_uniform(np.random.Generator(np.random.MT19937(0)), 64, 200, 6400).counts
     assert np.abs(counts.mean(axis=0) - 100).max() < 4
+
+
+def test_a_layer_draws_each_dataset_from_the_table_for_its_room():
+    """The second layer is too small a part of a sample for a fault in it to show there."""
+    rooms = (0, 3000, 40_000)
+    counts, totals = sampling._PoissonTables(2000, rooms, 12).draw(np.random.default_rng(0), np.add(rooms, 9))
+    assert totals.tolist() == counts.sum(axis=1).tolist()
+    assert totals[0] == 0
+    for line, room in zip(counts[1:], rooms[1:], strict=True):
+        law, jitter = stats.poisson((room - 3 * room**0.5) / 2000), np.random.default_rng(1).random(2000)
+        assert stats.kstest(law.cdf(line - 1) + jitter * law.pmf(line), "uniform").pvalue > 1e-3
