@@ -52,8 +52,10 @@ def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
     """
     values, grid, rows = _checked(gaps, checks)
     edges = _edges(values)
-    shares = np.histogram(values, edges)[0] / len(values)
-    key: Key = [(ax.stairs(shares, edges, fill=True, color=COLOURS[4]), f"{len(values):,} datasets")]
+    # Bins differ in width, so only a density is fair. A lone value has none.
+    lone = len(edges) == 2
+    heights = [1.0] if lone else np.histogram(values, edges, density=True)[0]
+    key: Key = [(ax.stairs(heights, edges, fill=True, color=COLOURS[4]), f"{len(values):,} datasets")]
     tail = rows["paper_tail"]
     quantile, level = float(tail["estimate"]), number(1 - float(tail["delta"]), 10)
     key.append((ax.axvline(quantile, color=COLOURS[0]), f"measured {level} quantile: {number(quantile, 3)}"))
@@ -69,25 +71,31 @@ def plot_gap_histogram(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:
     ax.set_xlim(low - margin, max(marked) + margin)
     canvas.number_ticks(ax.xaxis, low, high)
     ax.yaxis.set_major_locator(MaxNLocator(5))
-    canvas.dress(ax, grid, "Distribution of the gap", (_GAP_LABEL, "share of datasets"), PICK_AXES)
+    labels = (_GAP_LABEL, "share of datasets" if lone else "density")
+    canvas.dress(ax, grid, "Distribution of the gap", labels, PICK_AXES)
     canvas.legend_below(ax, key)
     return ax
 
 
 def _edges(values: Floats) -> Floats:
-    """Bin edges. Gaps near a lattice get a whole number of its points in each bin, or the bars would beat."""
+    """Bin edges. Where the gaps take few values, edges lie midway between them, or the bars would beat."""
     least, most = float(values.min()), float(values.max())
     if most - least < 1e-13:
         reach = max(abs(least) / 50, 1e-12)
         return np.array([least - reach, least + reach])
-    steps = np.diff(np.unique(np.append(values[:20_000], [least, most])))
-    steps = steps[steps > 1e-9 * (most - least)]
-    unit = float(np.median(steps))
-    bins = min(_MOST_BINS, int(np.sqrt(len(values))) + 1)
-    if 5 * len(steps) > min(len(values), 20_000) or (most - least) / unit > 5000:
-        return np.linspace(least, most, bins + 1)
-    width = unit * np.ceil((most - least) / unit / bins)
-    return np.asarray(least - unit / 2 + width * np.arange((most - least + unit / 2) // width + 2))
+    even = np.linspace(least, most, min(_MOST_BINS, int(np.sqrt(len(values))) + 1) + 1)
+    sample = values[:20_000]
+    points = np.unique(np.append(sample, [least, most]))
+    points = points[np.append(True, np.diff(points) > 1e-9 * (most - least))]
+    if 5 * len(points) > len(sample):
+        return even
+    steps = np.diff(points)
+    # A void between clusters stays empty, instead of being shared out between them.
+    reach = np.minimum(steps, 10 * np.median(steps)) / 2
+    below = np.minimum(np.searchsorted(points, even[1:-1], side="right"), len(steps)) - 1
+    inner = [points[below] + reach[below], points[below + 1] - reach[below]]
+    edges = np.sort(np.concatenate([[least - reach[0], most + reach[-1]], *inner]))
+    return np.asarray(edges[np.append(True, np.diff(edges) > 1e-10 * (most - least))])
 
 
 def plot_gap_tail(ax: Axes, gaps: ArrayLike, checks: pd.DataFrame) -> Axes:

@@ -51,13 +51,31 @@ def test_epsilon_runs_from_zero_to_the_argmax(ax, checks):
     assert [label.get_text() for label in ax.get_xticklabels()] == ["0", "1", "∞"]
 
 
+def bars(ax, gaps, checks):
+    return report.plot_gap_histogram(ax, gaps, checks).patches[0].get_data()[:2]
+
+
+def test_unevenly_spaced_gaps_give_a_histogram_without_notches(ax):
+    cell = stabgen.simulate({"name": "bernoulli", "p": 0.3}, "mean", n=1000, trials=50_000)
+    heights, _ = bars(ax, cell.true_risk - cell.empirical_risk, cell.checks)
+    rises = np.diff(heights[heights > heights.max() / 20]) > 0
+    assert np.count_nonzero(np.diff(rises)) == 1
+
+
+def test_the_histogram_is_empty_between_clusters(ax):
+    checks = stabgen.simulate("bernoulli", "mean", n=50, trials=30).checks
+    cluster = np.repeat(np.arange(10) / 1000, 100)
+    heights, edges = bars(ax, np.append(cluster, cluster + 0.5), checks)
+    assert np.diff(edges)[heights == 0].sum() > 0.47
+
+
 @pytest.mark.parametrize(("population", "p"), [("bernoulli", 0.5), ("bernoulli", 0), ("beta", None)])
 def test_the_gaps_distribution(ax, population, p):
     cell = stabgen.simulate({"name": population, **({} if p is None else {"p": p})}, "mean", n=50, trials=100)
     gaps = cell.true_risk - cell.empirical_risk
-    assert report.plot_gap_histogram(ax, gaps, cell.checks).patches[
-        0
-    ].get_data().values.sum() == pytest.approx(1)
+    heights, edges = bars(ax, gaps, cell.checks)
+    assert edges[0] <= gaps.min() <= gaps.max() <= edges[-1]
+    assert (heights.sum() if p == 0 else heights @ np.diff(edges)) == pytest.approx(1)
     tail = report.plot_gap_tail(Figure().add_subplot(), gaps, cell.checks)
     if p != 0:
         thresholds, shares = tail.lines[0].get_data()
