@@ -27,8 +27,8 @@ def keep_run(config: str, run: Path, folder: Path) -> None:
 
 
 def shrink(picture: Path) -> None:
-    """A palette makes a figure a third of the size."""
-    Image.open(picture).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(picture, optimize=True)
+    """A palette makes a figure much smaller. The faster methods lose the faint grid lines."""
+    Image.open(picture).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT).save(picture, optimize=True)
 
 
 def main() -> None:
