@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 
 import stabgen
 from benchmarks import baselines
@@ -34,6 +35,12 @@ def peak_bytes(job: Callable[[], object]) -> int:
     return peak
 
 
+def from_cold(job: Callable[..., object]) -> None:
+    """On two workers. Their processes are ended afterwards, so that every round pays for starting them."""
+    job(n_jobs=2)
+    get_reusable_executor(reuse=True).shutdown()
+
+
 def check(name: str, ratio: float, verdict: Callable[[float, float], str], target: float) -> None:
     print_row(name, ratio, verdict(ratio, target))
 
@@ -47,7 +54,7 @@ def growth() -> None:
         check(f"{learner}: time of ten times the trials", many / few, at_most, 11)
 
         long = partial(job, trials=int(3000 * 10 / many))
-        one, two = on_the_wall(partial(long, n_jobs=1), partial(long, n_jobs=2), rounds=3)
+        one, two = on_the_wall(partial(long, n_jobs=1), partial(from_cold, long), rounds=3)
         check(f"{learner}: speed of two workers on a job of {one:.0f} s", one / two, at_least, 1.6)
 
         small, large = (experiment(learner, n=n, trials=500) for n in (10**5, 10**8))

@@ -66,6 +66,10 @@ class Learner(ABC):
         """The most datasets that the evaluator should get at once."""
         return 1 << 20
 
+    def makes_short_calls(self, population: Any) -> bool:
+        """Whether threads gain less than processes do, so that a long job should pay for starting those."""
+        return False
+
     def stability(self, n: int) -> Stability:
         """The claimed constants if there is a claim, else the proved ones."""
         if self.claimed_gamma is not None:

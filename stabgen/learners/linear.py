@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ SIMULATION_TOLERANCE = 1e-6
 FIT_TOLERANCE = 1e-10
 LEAVE_ONE_OUT_TOLERANCE = 1e-8
 _CACHED_VALUES = 2**15
+# A larger population makes calls long, and a copy for each process dear.
+_MOST_VALUES_FOR_PROCESSES = 2**18
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    @cached_property
+    def with_targets(self) -> SharedRows:
+        """The target as a last feature, so that one product gives both sides of the normal equations."""
+        return SharedRows(np.column_stack([self.rows.features, self.targets]))
 
     def weighted(self, counts: Floats) -> Batch:
         """One dataset for each line of ``counts``."""
@@ -118,6 +126,9 @@ class PenalisedLinear(Penalised):
 
     def batch_size(self, population: Finite, n: int) -> int:
         return stacked_batch_size(population, n)
+
+    def makes_short_calls(self, population: Finite) -> bool:
+        return population.features.size <= _MOST_VALUES_FOR_PROCESSES
 
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """The weights after removing each of the rows ``removed`` in turn, with C unchanged."""

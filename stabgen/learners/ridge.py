@@ -7,10 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from stabgen.arguments import Floats, Integers
+from stabgen.learners.base import Evaluator, Risks
 from stabgen.learners.bisection import bracket
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, Table
 from stabgen.learners.solvers.newton import Solution, norms
-from stabgen.learners.solvers.rows import SharedRows
+from stabgen.learners.squared_risks import SquaredRisks
+from stabgen.samples import Finite, Samples
 
 
 def ridge_score_stability(C: float, n: int, *, kappa: float, target_bound: float) -> float:
@@ -34,6 +36,24 @@ def _over_rows(batch: Batch, costs: Floats) -> Solution:
     )
 
 
+def _solve(table: Table, batch: Batch, C: float) -> tuple[Solution, Floats | None]:
+    """The solution, and the Gram matrices of ``table.with_targets`` where it was found from them."""
+    if batch.rows.dimension > batch.targets.shape[1]:
+        return _over_rows(batch, 2 * C * batch.counts), None
+    if batch.indices is None:
+        products = table.with_targets.gram(batch.counts)
+        hessians, moments = 2 * C * products[:, :-1, :-1], 2 * C * products[:, :-1, -1]
+        np.einsum("...ii->...i", hessians)[...] += 1
+    else:
+        products = None
+        hessians, moments = (
+            batch.rows.hessian(2 * C * batch.counts),
+            2 * C * batch.rows.combine(batch.targets),
+        )
+    weights = np.asarray(np.linalg.solve(hessians, moments[..., None]), dtype=np.float64)
+    return Solution(weights[..., 0], norms((hessians @ weights)[..., 0] - moments)), products
+
+
 @dataclass(frozen=True, kw_only=True)
 class Ridge(PenalisedLinear):
     """Minimises sum_i (y_i - <w, x_i>)^2 + alpha ||w||^2: ``Ridge(alpha, fit_intercept=False)``."""
@@ -46,24 +66,21 @@ class Ridge(PenalisedLinear):
         return ridge_score_stability(C, n, kappa=self.kappa, target_bound=self.target_bound)
 
     def solver(self, table: Table, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
-        # With the target as a last feature, one product gives both sides of the normal equations.
-        extended = SharedRows(np.column_stack([table.rows.features, table.targets]))
+        return lambda batch: _solve(table, batch, C)[0]
 
-        def solve(batch: Batch) -> Solution:
-            if batch.rows.dimension > batch.targets.shape[1]:
-                return _over_rows(batch, 2 * C * batch.counts)
-            if batch.indices is None:
-                products = extended.gram(batch.counts)
-                products *= 2 * C
-                hessians, moments = products[:, :-1, :-1], products[:, :-1, -1]
-                np.einsum("...ii->...i", hessians)[...] += 1
-            else:
-                hessians = batch.rows.hessian(2 * C * batch.counts)
-                moments = 2 * C * batch.rows.combine(batch.targets)
-            weights = np.asarray(np.linalg.solve(hessians, moments[..., None]), dtype=np.float64)
-            return Solution(weights[..., 0], norms((hessians @ weights)[..., 0] - moments))
+    def evaluator(self, population: Finite, n: int) -> Evaluator:
+        size, dimension = population.features.shape
+        if self.loss != "squared" or 2 * dimension > min(n, size):
+            return super().evaluator(population, n)
+        table, C = Table.of(self, population), self.cost(n)
+        risks = SquaredRisks(table, population.probabilities)
 
-        return solve
+        def evaluate(samples: Samples, _: np.random.Generator) -> Risks:
+            batch = table.batch(samples)
+            solution, products = _solve(table, batch, C)
+            return risks(solution, samples, batch, products)
+
+        return evaluate
 
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """By Sherman-Morrison: w - u_i (y_i - <x_i, w>) / (1 - <x_i, u_i>), with u_i = A^-1 x_i."""

@@ -10,6 +10,7 @@ from stabgen.learners.linear import Batch, PenalisedLinear, Solver, Table, count
 from stabgen.learners.solvers.box import BoxProblem, BoxSolution, solve_box
 from stabgen.learners.solvers.newton import Solution, norms
 from stabgen.learners.solvers.rows import Rows, SharedRows
+from stabgen.samples import Finite
 
 # The error is the root of a duality gap, so rounding alone leaves about this much.
 ATTAINABLE_ERROR = 2e-7
@@ -46,6 +47,9 @@ class SVM(PenalisedLinear):
             return Solution(*solve_box(problem, *start, max(tolerance, ATTAINABLE_ERROR))[:2])
 
         return solve
+
+    def makes_short_calls(self, population: Finite) -> bool:
+        return False  # the compiled solver is one long call, which each process would have to load
 
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """Refit on the rows near the margin alone, since the others provably keep their duals."""

@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 BACKENDS = ("auto", "threads", "processes", "dask")
 _JOBS = Range("a whole number from 1 to 1,024, or -1 for every core", -1, 1024, True, True, whole=True)
 # In seconds of work: a task's size, the least that a cell must have left to be shared out, and what pays for
-# starting processes.
+# starting processes, which takes longer if they must import scikit-learn.
 _THREAD_TASK, _PROCESS_TASK = 0.05, 0.3
 _WORTH_THREADS, _WORTH_PROCESSES, _WORTH_STARTING_PROCESSES = 0.1, 0.6, 8.0
+_WORTH_LEAVING_THREADS = 5.0
 _MOST_DEATHS_WITHOUT_PROGRESS = 3
 
 Arrivals = Generator[tuple[range, Risks], None, None]
@@ -99,30 +100,39 @@ class Workers:
 
     def _starting_here(self, plan: Plan, backlog: Backlog) -> Generator[Done, None, None]:
         fitter = Fitter(plan)
-        in_threads = self.backend == "threads" or plan.learner.runs_in_threads
-        for task in backlog.tasks(_THREAD_TASK, 1):
-            if self.jobs > 1 and self._is_worth_sharing(backlog, in_threads):
+        for tasks_done, task in enumerate(backlog.tasks(_THREAD_TASK, 1)):
+            if backend := self._worthwhile_backend(plan, backlog, tasks_done):
                 break
             done = timed(fitter, task)
-            self._seconds_without_processes += 0 if in_threads else done.seconds
+            self._seconds_without_processes += 0 if plan.learner.runs_in_threads else done.seconds
             yield done
         else:
             return
-        if in_threads:
+        if backend == "threads":
             tasks = backlog.tasks(_THREAD_TASK, self.jobs)
             yield from self._parallel("threading")(delayed(timed)(fitter, task) for task in tasks)
         else:
             self._seconds_without_processes = _WORTH_STARTING_PROCESSES
             yield from self._in_processes(plan, backlog)
 
-    def _is_worth_sharing(self, backlog: Backlog, in_threads: bool) -> bool:
-        if backlog.seconds_per_batch is None:
-            return False
+    def _worthwhile_backend(self, plan: Plan, backlog: Backlog, tasks_done: int) -> str | None:
+        """Where to share out the rest of a cell, or None to go on alone."""
+        if self.jobs == 1 or backlog.seconds_per_batch is None:
+            return None
+        if self.backend == "threads":
+            return "threads"
         left = backlog.seconds_per_batch * backlog.left
-        if in_threads:
-            return self.backend == "threads" or left >= _WORTH_THREADS
-        # Processes are reused, so many small cells pay for them as well as one large one does.
-        return left >= max(_WORTH_PROCESSES, _WORTH_STARTING_PROCESSES - self._seconds_without_processes)
+
+        def pays_for_processes(least: float) -> bool:
+            # Processes are reused, so many small cells pay for them as well as one large one does.
+            return left >= max(_WORTH_PROCESSES, least - self._seconds_without_processes)
+
+        if not plan.learner.runs_in_threads:
+            return "processes" if pays_for_processes(_WORTH_STARTING_PROCESSES) else None
+        if plan.learner.makes_short_calls(plan.population) and pays_for_processes(_WORTH_LEAVING_THREADS):
+            # The first batch also builds tables, so its time alone overstates the job.
+            return "processes" if tasks_done > 1 else None
+        return "threads" if left >= _WORTH_THREADS else None
 
     def _in_processes(self, plan: Plan, backlog: Backlog) -> Generator[Done, None, None]:
         """A worker's death breaks the whole pool, so a new pool takes over what has not come back."""

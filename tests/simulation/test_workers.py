@@ -89,6 +89,22 @@ def test_auto_keeps_a_small_job_here_and_moves_a_large_one_to_processes(tmp_path
     assert (len(processes), processes.count(os.getpid())) == (60, 4)
 
 
+@pytest.mark.parametrize(
+    ("learner", "worth", "expected"),
+    [("logistic", 1e9, "threading"), ("logistic", 0, "loky"), ("svm", 0, "threading")],
+)
+def test_auto_leaves_threads_only_for_a_long_job_of_short_calls(monkeypatch, learner, worth, expected):
+    for name in ("_THREAD_TASK", "_WORTH_THREADS", "_WORTH_PROCESSES"):
+        monkeypatch.setattr(spreading, name, 0)
+    monkeypatch.setattr(spreading, "_WORTH_LEAVING_THREADS", worth)
+    used, parallel = [], Workers._parallel
+    monkeypatch.setattr(Workers, "_parallel", lambda self, name: used.append(name) or parallel(self, name))
+    settings = {**LOGISTIC, "learner": {"name": learner, "lam": 0.01}}
+    shared, serial = stabgen.simulate(**settings, n_jobs=2), stabgen.simulate(**settings)
+    assert used == [expected]
+    assert np.array_equal(shared.true_risk, serial.true_risk)
+
+
 @needs_signals
 def test_a_dead_process_is_replaced(tmp_path):
     config = probe_config(tmp_path)
