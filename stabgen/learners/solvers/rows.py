@@ -109,7 +109,7 @@ class SharedRows(Rows):
     def gram(self, factors: Floats) -> Floats:
         if len(factors) > 2 and self.features.size * self.dimension <= 2 * _MOST_PRODUCT_VALUES:
             products, places = self._products
-            return np.asarray((products @ factors.T).take(places, axis=0).transpose(2, 0, 1))
+            return np.asarray((factors @ products.T).take(places, axis=1))
         each = (_scaled(self.features, row) for row in factors)
         return np.stack([scaled.T @ scaled for scaled in each])
 
