@@ -50,11 +50,11 @@ def growth() -> None:
     print_heading("Scaling", ["measure", "ratio", "target"])
     for learner in LEARNERS:
         job = experiment(learner)
-        few, many = interleaved(partial(job, trials=300), partial(job, trials=3000), rounds=3)
+        few, many = interleaved(partial(job, trials=300), partial(job, trials=3000), rounds=7)
         check(f"{learner}: time of ten times the trials", many / few, at_most, 11)
 
         long = partial(job, trials=int(3000 * 10 / many))
-        one, two = on_the_wall(partial(long, n_jobs=1), partial(from_cold, long), rounds=3)
+        one, two = on_the_wall(partial(long, n_jobs=1), partial(from_cold, long), rounds=7)
         check(f"{learner}: speed of two workers on a job of {one:.0f} s", one / two, at_least, 1.6)
 
         small, large = (experiment(learner, n=n, trials=500) for n in (10**5, 10**8))
