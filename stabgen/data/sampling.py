@@ -6,6 +6,7 @@ topped up with single uniform draws, is an exact sample of n rows.
 
 import math
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ _FINE_BITS, _COARSE_BITS = 16, 12
 _RUNGS = 128
 _MOST_TABULATED_MEAN = 1e5
 _FEWEST_ROWS_FOR_TABLES = 64
+# A few comparisons cost less than one look-up, where they settle this share of the draws.
+_MOST_COMPARISONS, _COMMON_SHARE = 8, 0.998
 
 
 def uniform_block_size(size: int, n: int) -> int:
@@ -84,19 +87,40 @@ class _PoissonTables:
         tables, cells = np.searchsorted(self.rooms, room, side="right") - 1, len(room) * self.size
         words = rng.integers(2**64, size=-(-cells // 4), dtype=np.uint64)
         slots = words.view(np.uint16)[:cells].reshape(-1, self.size)
-        if len(self.rooms) == 1:
-            drawn = self.by_slot.take(slots)
-        else:
-            slots >>= 16 - self.bits
-            drawn = self.by_slot.take(slots + (tables << self.bits)[:, None])
-        unsettled = np.flatnonzero(drawn < 0)
-        uniforms = (slots.take(unsettled) + rng.random(len(unsettled))) / 2**self.bits
+        drawn, unsettled, their_slots = self._settle(slots, tables)
+        uniforms = (their_slots + rng.random(len(unsettled))) / 2**self.bits
         counts = drawn.astype(np.float64)
         counts.put(unsettled, self._inverse(tables[unsettled // self.size], uniforms))
         totals = (counts @ np.ones(self.size)).astype(np.int64)
         rejected = totals > room
         counts[rejected], totals[rejected] = 0, 0
         return counts, totals
+
+    def _settle(self, slots: NDArray[Any], tables: Integers) -> tuple[NDArray[Any], Integers, NDArray[Any]]:
+        """The counts that 16 random bits each settle, the flat places of the others, and their slots."""
+        if self._staircase is not None:
+            order, ends = self._staircase
+            drawn = np.zeros(slots.shape, dtype=np.int8)
+            for end in ends[:-1]:
+                drawn += (slots >= end).view(np.int8)
+            unsettled = np.flatnonzero(slots >= ends[-1])
+            return drawn, unsettled, order.take(slots.take(unsettled))
+        if len(self.rooms) == 1:
+            drawn = self.by_slot.take(slots)
+        else:
+            slots >>= 16 - self.bits
+            drawn = self.by_slot.take(slots + (tables << self.bits)[:, None])
+        unsettled = np.flatnonzero(drawn < 0)
+        return drawn, unsettled, slots.take(unsettled)
+
+    @cached_property
+    def _staircase(self) -> tuple[Integers, list[int]] | None:
+        """For a small mean: the slots sorted by count, rare and unsettled last, and where each count ends."""
+        common = int(self.least[0] + np.searchsorted(self.cdf[0], _COMMON_SHARE)) + 1
+        if len(self.rooms) > 1 or common > _MOST_COMPARISONS:
+            return None
+        steps = np.where(self.by_slot[0] < 0, common, np.minimum(self.by_slot[0], common))
+        return np.argsort(steps, kind="stable"), np.cumsum(np.bincount(steps))[:common].tolist()
 
     def _inverse(self, tables: Integers, uniforms: Floats) -> Integers:
         if len(self.rooms) == 1:

@@ -51,6 +51,18 @@ def test_the_tables_are_the_poisson_law(rooms, bits):
             )
 
 
+@pytest.mark.parametrize("room", [17, 45, 100, 200, 300, 3000])
+def test_every_slot_is_used_once_and_settles_its_own_count(room):
+    """Exactness, for comparisons (the small rooms) as for look-ups."""
+    tables = sampling._PoissonTables(100, (room,), 16)
+    assert (tables._staircase is not None) == (room <= 200)
+    drawn, unsettled, slots = tables._settle(np.arange(2**16, dtype=np.uint16)[None], np.zeros(1, dtype=int))
+    assert len(set(slots.tolist())) == len(unsettled) < 200
+    others = np.delete(tables.by_slot[0], slots)
+    assert others.min() >= 0
+    np.testing.assert_array_equal(np.delete(drawn, unsettled), others)
+
+
 def test_rows_from_counts_come_in_random_order():
     rng = np.random.default_rng(0)
     samples = draw_uniform(rng, 10, 3000, 50)
