@@ -53,7 +53,9 @@ def growth() -> None:
         few, many = interleaved(partial(job, trials=300), partial(job, trials=3000), rounds=7)
         check(f"{learner}: time of ten times the trials", many / few, at_most, 11)
 
-        long = partial(job, trials=int(3000 * 10 / many))
+        trials = int(3000 * 10 / many)
+        (first,) = on_the_wall(partial(job, trials=trials), rounds=1)  # short runs misjudge the pace
+        long = partial(job, trials=int(trials * 10 / first))
         one, two = on_the_wall(partial(long, n_jobs=1), partial(from_cold, long), rounds=7)
         check(f"{learner}: speed of two workers on a job of {one:.0f} s", one / two, at_least, 1.6)
 

@@ -1,5 +1,6 @@
 """Drawing and fitting a range of a cell's batches: the work that one task does."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +27,9 @@ class _SingleThreadedBlas:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if self._controller is None:
-                import scipy.linalg  # noqa: F401  (SciPy has a BLAS of its own, which must be loaded first)
+                # SciPy's own OpenBLAS must be loaded to be limited, unless it will start with one thread.
+                if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+                    import scipy.linalg  # noqa: F401
 
                 self._controller = ThreadpoolController()
             if not self._users:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, stdtrit
+import scipy  # loads scipy.special on first use, which worker processes never reach
 
 from stabgen.arguments import Floats
 
@@ -32,7 +32,7 @@ def mean_interval(parts: Iterable[Floats]) -> Interval:
         scatter += float(np.square(values - part_mean).sum()) + shift**2 * count * len(values) / total
         mean += shift * (len(values) / total)
         count = total
-    half_width = float(stdtrit(count - 1, 1 - TAIL)) * math.sqrt(scatter / (count - 1) / count)
+    half_width = float(scipy.special.stdtrit(count - 1, 1 - TAIL)) * math.sqrt(scatter / (count - 1) / count)
     return Interval(mean, mean - half_width, mean + half_width)
 
 
@@ -56,6 +56,6 @@ def _last_rank_reached(count: int, delta: float, probability: float) -> int:
     low, high = 0, count + 1
     while high - low > 1:
         middle = (low + high) // 2
-        reached = betainc(middle, count - middle + 1, delta) >= probability
+        reached = scipy.special.betainc(middle, count - middle + 1, delta) >= probability
         low, high = (middle, high) if reached else (low, middle)
     return low

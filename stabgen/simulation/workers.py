@@ -29,7 +29,7 @@ _JOBS = Range("a whole number from 1 to 1,024, or -1 for every core", -1, 1024, 
 # starting processes, which takes longer if they must import scikit-learn.
 _THREAD_TASK, _PROCESS_TASK = 0.05, 0.3
 _WORTH_THREADS, _WORTH_PROCESSES, _WORTH_STARTING_PROCESSES = 0.1, 0.6, 8.0
-_WORTH_LEAVING_THREADS = 5.0
+_WORTH_LEAVING_THREADS = 3.0
 _MOST_DEATHS_WITHOUT_PROGRESS = 3
 
 Arrivals = Generator[tuple[range, Risks], None, None]
