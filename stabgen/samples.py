@@ -17,6 +17,11 @@ def tally(indices: Integers, size: int) -> Floats:
     return counts
 
 
+def comes_as_indices(size: int, n: int) -> bool:
+    """Whether ``n`` draws from ``size`` rows are few enough to be listed, and not tallied."""
+    return 4 * n <= size
+
+
 @dataclass(frozen=True)
 class Samples:
     """Datasets of ``n`` draws each from a population of ``size`` rows.

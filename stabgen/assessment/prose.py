@@ -6,6 +6,11 @@ from collections.abc import Iterable
 _WIDTH = 100
 
 
+def one_line(value: object) -> str:
+    """The ``repr``, without the line breaks that scikit-learn puts into a long one."""
+    return " ".join(repr(value).split())
+
+
 def wrapped(paragraphs: Iterable[str], hanging: str = "") -> str:
     filled = (
         textwrap.fill(text, _WIDTH, subsequent_indent=hanging, break_on_hyphens=False) for text in paragraphs

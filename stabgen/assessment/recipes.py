@@ -10,7 +10,7 @@ from stabgen.arguments import ArgumentError, one_of
 _EXACT_KERNEL_ROWS = 3000
 _RANDOM_FEATURES = 300
 # Preprocessing makes rows and targets fit the default bounds.
-_NOT_FOR_TABLES = ("feature_bound", "target_bound")
+NOT_FOR_TABLES = ("feature_bound", "target_bound")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Recipe:
 
     def check_settings(self, option: str, names: Any) -> None:
         """Refuse a name that is not one of the estimator's settings."""
-        allowed = [name for name in self.estimator().get_params() if name not in _NOT_FOR_TABLES]
+        allowed = [name for name in self.estimator().get_params() if name not in NOT_FOR_TABLES]
         for name in names:
             one_of(f"a key of {option} for {self.name}", name, allowed)
 

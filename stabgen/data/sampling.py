@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.arguments import Floats, Integers
-from stabgen.samples import Samples, power_of_two_below
+from stabgen.samples import Samples, comes_as_indices, power_of_two_below
 
 _FINE_BITS, _COARSE_BITS = 16, 12
 # The second layer's tables reach up to 8 sqrt(n) missing draws.
@@ -25,23 +25,19 @@ _MOST_COMPARISONS, _COMMON_SHARE = 8, 0.998
 
 def uniform_block_size(size: int, n: int) -> int:
     """Datasets per draw: about 2 MB of them, but enough for matrix products to be efficient."""
-    width = n if _as_indices(size, n) else size
+    width = n if comes_as_indices(size, n) else size
     return power_of_two_below(min(1024, max(2**18 / width, min(32, 2**22 / width))))
 
 
 def draw_uniform(rng: np.random.Generator, size: int, datasets: int, n: int) -> Samples:
     """Draw ``datasets`` samples of ``n`` rows each, with replacement, from ``size`` rows."""
-    if _as_indices(size, n):
+    if comes_as_indices(size, n):
         return Samples(n, size, indices=rng.integers(size, size=(datasets, n)))
     if size < _FEWEST_ROWS_FOR_TABLES or n > size * _MOST_TABULATED_MEAN:
         counts = rng.multinomial(n, np.full(size, 1 / size), size=datasets).astype(np.float64)
     else:
         counts = _poisson_counts(rng, size, datasets, n)
     return Samples(n, size, tallies=counts)
-
-
-def _as_indices(size: int, n: int) -> bool:
-    return 4 * n <= size
 
 
 def _poisson_counts(rng: np.random.Generator, size: int, datasets: int, n: int) -> Floats:

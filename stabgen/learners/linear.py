@@ -13,7 +13,7 @@ from stabgen.learners.base import Evaluator, Risks
 from stabgen.learners.scored import Penalised, Scored
 from stabgen.learners.solvers.newton import Solution
 from stabgen.learners.solvers.rows import Rows, SharedRows
-from stabgen.samples import Finite, Samples, project
+from stabgen.samples import Finite, Samples, comes_as_indices, project
 
 SIMULATION_TOLERANCE = 1e-6
 FIT_TOLERANCE = 1e-10
@@ -94,7 +94,7 @@ class Table:
 def stacked_batch_size(population: Finite, n: int) -> int:
     """Keep a batch's rows or counts near the processor's cache, and its Hessians to a few megabytes."""
     size, dimension = population.features.shape
-    cached = max(2**18 // (n * dimension), 8) if 4 * n <= size else max(2**18 // size, 32)
+    cached = max(2**18 // (n * dimension), 8) if comes_as_indices(size, n) else max(2**18 // size, 32)
     return min(cached, 2**21 // (dimension * min(dimension, 100)))
 
 

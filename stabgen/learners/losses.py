@@ -29,6 +29,11 @@ class Loss:
         arguments = scores * targets if self.name in MARGIN_LOSSES else np.array(scores, dtype=np.float64)
         return self.finish(self.core(arguments, targets))
 
+    def of_best_constant(self, targets: Floats) -> float:
+        """For a regression loss, its mean under the best constant prediction."""
+        constant = np.mean(targets) if self.name == "squared" else np.median(targets)
+        return float(self(np.full(len(targets), constant), targets).mean())
+
     def finish(self, cores: Floats) -> Floats:
         """The losses that belong to values, or to means, of ``core``."""
         return np.fmax(np.fmin(self.offset + self.scale * cores, 1.0), 0.0)

@@ -52,6 +52,4 @@ class OntologyScore(OntologyLearner):
         return lambda queries: np.square(scores[queries, None] - scores)
 
     def trivial_risk(self, population: Terms) -> float:
-        y = self.labels_of(population)
-        best = np.median(y) if self.loss == "absolute" else y.mean()
-        return float(self.loss_function(np.full(len(y), best), y).mean())
+        return self.loss_function.of_best_constant(self.labels_of(population))

@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from matplotlib.transforms import offset_copy
 
 from stabgen.report.grid import Grid, replace_one_only
-from stabgen.report.phrases import listed, number, shortened
+from stabgen.report.phrases import listed, number, power_of_ten, shortened
 
 # Okabe and Ito's colours without the yellow. Markers repeat the distinction for print in grey.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000", "#D55E00")
@@ -77,7 +77,7 @@ def number_ticks(axis: Axis, low: float, high: float) -> None:
 def _tick(value: float, *, powers: bool) -> str:
     if not powers or value <= 0 or value == 1:
         return number(value, 6)
-    return "10" + str(round(math.log10(value))).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return power_of_ten(round(math.log10(value)))
 
 
 def legend_below(ax: Axes, key: Key, *, drop: float = 34) -> None:

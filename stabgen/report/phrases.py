@@ -21,7 +21,11 @@ def number(value: float, digits: int = 2) -> str:
         return f"{sign}{size:,.{max(digits, 6)}g}"
     mantissa, exponent = f"{size:.{digits - 1}e}".split("e")
     factor = "" if float(mantissa) == 1 else f"{float(mantissa):.{digits}g}×"
-    return f"{sign}{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"
+    return f"{sign}{factor}{power_of_ten(int(exponent))}"
+
+
+def power_of_ten(exponent: int) -> str:
+    return f"10{str(exponent).translate(_SUPERSCRIPTS)}"
 
 
 def upper_bound(value: float, digits: int = 3) -> str:

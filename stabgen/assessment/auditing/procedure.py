@@ -11,6 +11,7 @@ from stabgen.assessment.auditing.obstacles import alternative_to, obstacles_of
 from stabgen.assessment.auditing.result import Audit
 from stabgen.assessment.auditing.row_losses import LossChoice
 from stabgen.assessment.auditing.subjects import subject_of
+from stabgen.assessment.prose import one_line
 from stabgen.guarantees import Notion, Stability
 from stabgen.learners.scoring import is_classifier
 from stabgen.simulation.workers import checked_jobs
@@ -126,7 +127,7 @@ def audit(
 
 
 def _name_of(estimator: Any) -> str:
-    text = " ".join(repr(estimator).split())
+    text = one_line(estimator)
     return type(estimator).__name__ if text.startswith("<") else text
 
 

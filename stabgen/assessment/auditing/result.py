@@ -125,11 +125,16 @@ class Audit:
             "spread",
             "loo_error",
             "training_error",
+            "estimator",
+            "loss",
+            "method",
+            "probes",
+            "solver_error",
+            "alternative",
         )
-        plain_too = ("estimator", "loss", "method", "probes", "solver_error", "alternative")
         return {
             "status": "measured: a lower estimate, not a certificate",
-            **{name: getattr(self, name) for name in (*plain, *plain_too)},
+            **{name: getattr(self, name) for name in plain},
             "notion": str(self.notion),
             "stability": self.stability and asdict(self.stability),
             "n": len(self.per_row),

@@ -38,8 +38,7 @@ def trivial_risk(y: NDArray[Any], loss: str | None) -> float:
     """The measured loss of the best constant prediction. Without a ``loss``, its error rate."""
     if loss is None:
         return float(1 - np.unique(y, return_counts=True)[1].max() / len(y))
-    constant = np.mean(y) if loss == "squared" else np.median(y)
-    return float(named_loss(loss, classifies=False)(np.full(len(y), constant), y).mean())
+    return named_loss(loss, classifies=False).of_best_constant(y)
 
 
 def holdout(split: Split, recipe: Recipe, given: Mapping[str, Any], *, delta: float) -> Holdout:

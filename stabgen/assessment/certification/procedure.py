@@ -13,6 +13,7 @@ from stabgen.assessment.certification.model import TableModel
 from stabgen.assessment.certification.result import TableCertificate
 from stabgen.assessment.certification.trials import tuning_rows
 from stabgen.assessment.certification.tuning import Candidate, Forecast, candidates, most_promising
+from stabgen.assessment.prose import one_line
 from stabgen.assessment.recipes import LEARNER_NAMES, Recipe, recipe_for
 from stabgen.data.pilot import Split, split_table
 from stabgen.data.tables import as_table
@@ -229,7 +230,7 @@ def _described(settings: Mapping[str, Any]) -> dict[str, Any]:
         name: value.item() if isinstance(value, np.generic) else value for name, value in settings.items()
     }
     return {
-        name: value if isinstance(value, str | int | float) else " ".join(repr(value).split())
+        name: value if isinstance(value, str | int | float) else one_line(value)
         for name, value in plain.items()
         if value is not None and name != "random_state"
     }

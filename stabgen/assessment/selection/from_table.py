@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from stabgen.arguments import ArgumentError, suggestion
-from stabgen.assessment.recipes import Recipe, recipe_for
+from stabgen.assessment.recipes import NOT_FOR_TABLES, Recipe, recipe_for
 from stabgen.assessment.selection.choice import MOST_CANDIDATES, select
 from stabgen.assessment.selection.result import Selection
 from stabgen.data.pilot import Split
@@ -46,10 +46,7 @@ def _candidates(recipes: list[Recipe], grid: Grid, n: int, *, classifies: bool) 
     if classifies:
         bagged = {"estimator": DecisionTreeClassifier(), "vote": "randomised"}
     templates = [recipe.build(bagged if recipe.is_subbagging else {}) for recipe in recipes]
-    known = {key for template in templates for key in template.get_params()} - {
-        "feature_bound",
-        "target_bound",
-    }
+    known = {key for template in templates for key in template.get_params()} - set(NOT_FOR_TABLES)
     for key in sorted(grid.keys() - known):
         allowed = (
             f"a setting of {' or '.join(recipe.name for recipe in recipes)} ({', '.join(sorted(known))})"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from stabgen.assessment.prose import wrapped
+from stabgen.assessment.prose import one_line, wrapped
 from stabgen.guarantees import Certificate
 
 
@@ -50,14 +50,10 @@ class Selection:
     def to_dict(self) -> dict[str, Any]:
         """The choice as plain values, for JSON."""
         values = {name: value for name, value in vars(self).items() if value is not None}
-        values["estimator"] = self._chosen
+        values["estimator"] = one_line(self.estimator)
         if self.certificate is not None:
             values["certificate"] = self.certificate.to_dict()
         return values
-
-    @property
-    def _chosen(self) -> str:
-        return " ".join(repr(self.estimator).split())
 
     def __str__(self) -> str:
         privacy = (
@@ -67,7 +63,7 @@ class Selection:
             "which anyone can replay."
         )
         lines = [
-            f"Chosen: {self._chosen}, at index {self.index} of {self.candidates} candidates",
+            f"Chosen: {one_line(self.estimator)}, at index {self.index} of {self.candidates} candidates",
             privacy,
             f"{'Protected' if self.is_private else 'Protected without the seed'}: {self.protected}",
             f"Mechanism: {self.mechanism}, at sensitivity {self.sensitivity:.4g}. On average the choice's "
