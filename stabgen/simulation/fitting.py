@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import numpy as np
@@ -16,11 +16,15 @@ DATA_STREAM, ORDER_STREAM, SELECTION_STREAM = range(3)
 
 
 class _SingleThreadedBlas:
-    """Holds BLAS at one thread while any task runs, since its sums depend on the number of threads."""
+    """Holds BLAS at one thread while any task runs, since its sums depend on the number of threads.
+
+    Some libraries have one limit for the process, which only the thread that set it may change. So whoever
+    starts threads must hold this until they end. Other libraries have a limit for each thread.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
+        self._users, self._shared_limit = 0, ExitStack()
         self._controller: ThreadpoolController | None = None
 
     @contextmanager
@@ -33,15 +37,16 @@ class _SingleThreadedBlas:
 
                 self._controller = ThreadpoolController()
             if not self._users:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
+                self._shared_limit.enter_context(self._controller.limit(limits=1, user_api="blas"))
             self._users += 1
         try:
-            yield
+            with self._controller.limit(limits=1, user_api="blas"):
+                yield
         finally:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    self._limit.restore_original_limits()
+                    self._shared_limit.close()
 
 
 single_threaded_blas = _SingleThreadedBlas()

@@ -16,7 +16,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from stabgen.arguments import ArgumentError, Range, one_of
 from stabgen.extras import require
 from stabgen.learners.base import Risks
-from stabgen.simulation.fitting import Fitter
+from stabgen.simulation.fitting import Fitter, single_threaded_blas
 from stabgen.simulation.plan import Plan
 from stabgen.simulation.tasks import Backlog, Done, kept_fitter, timed
 
@@ -110,7 +110,8 @@ class Workers:
             return
         if backend == "threads":
             tasks = backlog.tasks(_THREAD_TASK, self.jobs)
-            yield from self._parallel("threading")(delayed(timed)(fitter, task) for task in tasks)
+            with single_threaded_blas():
+                yield from self._parallel("threading")(delayed(timed)(fitter, task) for task in tasks)
         else:
             self._seconds_without_processes = _WORTH_STARTING_PROCESSES
             yield from self._in_processes(plan, backlog)

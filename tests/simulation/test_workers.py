@@ -7,10 +7,12 @@ import threading
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import stabgen
 from stabgen.simulation import plan as planning
 from stabgen.simulation import workers as spreading
+from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import plan_cell
 from stabgen.simulation.tasks import ClusterError
 from stabgen.simulation.workers import Workers
@@ -45,6 +47,22 @@ def assert_same_bits(**workers):
 @pytest.mark.parametrize("backend", ["auto", "threads", "processes"])
 def test_backends_give_the_serial_bits(backend):
     assert_same_bits(n_jobs=2, backend=backend)
+
+
+def test_worker_threads_have_one_blas_thread_whatever_the_caller_has(monkeypatch):
+    """The other tests run with one BLAS thread anyway, so they cannot see this."""
+
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    stabgen.simulate(**LOGISTIC)  # loads every BLAS
+    seen, each = [], Fitter._each
+    monkeypatch.setattr(Fitter, "_each", lambda *given: seen.append(blas_threads()) or each(*given))
+    with threadpool_limits(2, user_api="blas"):
+        before = blas_threads()
+        assert_same_bits(n_jobs=2, backend="threads")
+        assert blas_threads() == before
+    assert seen == [before and {1}] * len(seen) != []
 
 
 @pytest.mark.parametrize("workers", [(1, "auto"), (2, "threads"), (2, "processes")])
