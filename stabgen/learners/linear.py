@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ FIT_TOLERANCE = 1e-10
 LEAVE_ONE_OUT_TOLERANCE = 1e-8
 _SHARE_OF_A_CHANGE, _ATTAINABLE_TOLERANCE = 1e-6, 3e-14
 _CACHED_VALUES = 2**15
+# With more features, one matrix product scores a batch faster than compiled code does.
+_MAX_FEATURES_FOR_FUSED_RISKS = 16
 # A larger population makes calls long, and a copy for each process dear.
 _MAX_VALUES_FOR_PROCESSES = 2**18
 
@@ -106,13 +108,23 @@ class SolverRows:
             losses, predictions, solution.weights, self.learner.loss_error(float(solution.errors.max()))
         )
 
-    def risks(self, solution: Solution, samples: Samples, probabilities: Floats) -> Risks:
-        empirical, true = np.empty((2, len(samples)))
-        step = max(8, _CACHED_VALUES // len(self))
-        for start in range(0, len(samples), step):
-            part = slice(start, start + step)
-            cores = self._loss.core(self.rows.scores(solution.weights[part]), self.targets)
-            empirical[part], true[part] = samples[part].mean(cores), cores @ probabilities
+    def risks(
+        self, solution: Solution, samples: Samples, probabilities: Floats, *, is_fused: bool = False
+    ) -> Risks:
+        """``is_fused`` allows one compiled call in place of many short ones, which threads cannot share."""
+        weights, ends = solution.weights, self._loss.ends
+        is_narrow = self.rows.dimension <= _MAX_FEATURES_FOR_FUSED_RISKS
+        if is_fused and is_narrow and ends and np.isfinite(weights).all():
+            from stabgen.learners.solvers import fused
+
+            empirical, true = fused.clipped_means(self.rows.transposed, samples, probabilities, weights, ends)
+        else:
+            empirical, true = np.empty((2, len(samples)))
+            step = max(8, _CACHED_VALUES // len(self))
+            for start in range(0, len(samples), step):
+                part = slice(start, start + step)
+                cores = self._loss.core(self.rows.scores(weights[part]), self.targets)
+                empirical[part], true[part] = samples[part].mean(cores), cores @ probabilities
         error = self.learner.loss_error(float(solution.errors.max()))
         return Risks(self._loss.finish(empirical), self._loss.finish(true), error)
 
@@ -148,7 +160,12 @@ class PenalisedLinear(Penalised):
         table, probabilities = SolverRows.of(self, population), population.probabilities
         tolerance = self.weight_tolerance(SIMULATION_TOLERANCE)
         solve = self.solver(table, self.cost(n), tolerance, n * probabilities)
-        return lambda samples, _: table.risks(solve(table.batch(samples)), samples, probabilities)
+        risks = partial(table.risks, probabilities=probabilities, is_fused=self.is_fused(population, n))
+        return lambda samples, _: risks(solve(table.batch(samples)), samples)
+
+    def is_fused(self, population: Finite, n: int) -> bool:
+        """Whether the compiled code of ``solvers.fused`` fits the simulated datasets."""
+        return False
 
     def refits(self, population: Finite, n: int) -> Callable[[Samples], Refits]:
         return self.refits_on(SolverRows.of(self, population), self.cost(n), n, population.probabilities)
@@ -166,7 +183,8 @@ class PenalisedLinear(Penalised):
         return stacked_batch_size(population, n)
 
     def makes_short_calls(self, population: Finite, n: int) -> bool:
-        return population.features.size <= _MAX_VALUES_FOR_PROCESSES
+        # Each process would have to load the compiled code, whose calls are long.
+        return population.features.size <= _MAX_VALUES_FOR_PROCESSES and not self.is_fused(population, n)
 
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """The weights after removing each of the rows ``removed`` in turn, with C unchanged."""

@@ -9,7 +9,6 @@ import numpy as np
 from stabgen.bisection import bracket
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, SolverRows
 from stabgen.learners.losses import miss_probability
-from stabgen.learners.solvers import box
 from stabgen.learners.solvers.newton import SmoothProblem, Solution, minimise
 from stabgen.learners.warm_start import can_fuse, smooth_solver
 from stabgen.samples import Finite
@@ -54,16 +53,14 @@ class Logistic(PenalisedLinear):
             largest_margin = bracket(lambda m: m * (1 + math.exp(m)) < scaled_C, 1e-250, largest_margin)[1]
         return C * self.kappa**2 / (1 + math.exp(-largest_margin))
 
-    def makes_short_calls(self, population: Finite, n: int) -> bool:
-        # The compiled solver is one long call, which each process would have to load.
-        is_compiled = n < _FUSED_SHARE * len(population.features) and box.has_compiler()
-        return not is_compiled and super().makes_short_calls(population, n)
+    def is_fused(self, population: Finite, n: int) -> bool:
+        return n < _FUSED_SHARE * len(population.features) and can_fuse(population.features)
 
     def solver(self, table: SolverRows, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
         def problem(batch: Batch) -> SmoothProblem:
             return SmoothProblem(batch.rows, logistic_negative_gradient, _curvature, (C * batch.counts,))
 
-        if typical is None or typical.sum() >= _FUSED_SHARE * len(table) or not can_fuse(table):
+        if typical is None or typical.sum() >= _FUSED_SHARE * len(table) or not can_fuse(table.rows.features):
             return smooth_solver(problem, table, tolerance, typical)
         from stabgen.learners.solvers import fused
 

@@ -14,7 +14,8 @@ class ScoreLoss:
     """loss = offset + scale * core(scores, targets).
 
     ``core`` overwrites its scores, and the affine part is kept apart so that it can follow the averaging.
-    A classifier's core takes margins, y f, and ignores the targets.
+    A classifier's core takes margins, y f, and ignores the targets. ``ends`` is set where the core only
+    clips the margin to them.
     """
 
     name: str
@@ -23,6 +24,7 @@ class ScoreLoss:
     core: Callable[[Floats, Floats], Floats]
     offset: float = 0.0
     scale: float = 1.0
+    ends: tuple[float, float] | None = None
 
     def __call__(self, scores: Floats, targets: Floats) -> Floats:
         """The loss of each score. A classifier's targets are -1 or +1, and a NaN score loses 1."""
@@ -39,17 +41,22 @@ class ScoreLoss:
         return np.fmax(np.fmin(self.offset + self.scale * cores, 1.0), 0.0)
 
 
+def _clipped(name: str, description: str, low: float, high: float) -> ScoreLoss:
+    """A loss that falls from 1 at the margin ``low`` to 0 at ``high``."""
+    slope, offset = 1 / (high - low), high / (high - low)
+    return ScoreLoss(
+        name, description, slope, lambda m, _: m.clip(low, high, out=m), offset, -slope, (low, high)
+    )
+
+
 def _ramp(width: float) -> ScoreLoss:
     description = f"ramp loss with margin {width:g}, an upper bound on the error rate"
-    return ScoreLoss("ramp", description, 1 / width, lambda m, _: m.clip(0, width, out=m), 1.0, -1 / width)
+    return _clipped("ramp", description, 0.0, width)
 
 
 def _symmetric_ramp(width: float) -> ScoreLoss:
     description = f"symmetric ramp loss with margin {width:g}, the error rate of the randomised classifier"
-    slope = 1 / (2 * width)
-    return ScoreLoss(
-        "symmetric_ramp", description, slope, lambda m, _: m.clip(-width, width, out=m), 0.5, -slope
-    )
+    return _clipped("symmetric_ramp", description, -width, width)
 
 
 def _brier(_: float) -> ScoreLoss:

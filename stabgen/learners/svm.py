@@ -109,7 +109,7 @@ class SVM(PenalisedLinear):
             start = centre.repeat(batch.datasets, axis=0), costs * batch.spread(shares)
             return solve_box(problem, *start, max(tolerance, ATTAINABLE_ERROR))
 
-        if typical is None or not can_fuse(table):
+        if typical is None or not can_fuse(table.rows.features):
             return solve
         from stabgen.learners.solvers import fused
 
@@ -138,6 +138,9 @@ class SVM(PenalisedLinear):
             return base, _Neighbours(table, batch, C, solution).after
 
         return refit
+
+    def is_fused(self, population: Finite, n: int) -> bool:
+        return can_fuse(population.features)
 
     def makes_short_calls(self, population: Finite, n: int) -> bool:
         return False  # the compiled solver is one long call, which each process would have to load

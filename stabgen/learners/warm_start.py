@@ -1,6 +1,7 @@
 """Solvers for smooth losses that start every dataset from the solution of a typical one."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,10 @@ _ROWS_PER_FEATURE = 4
 _MAX_FUSED_FEATURES = 64
 
 
-def can_fuse(table: SolverRows) -> bool:
+def can_fuse(features: Any) -> bool:
     """Whether the compiled solvers of ``solvers.fused`` are installed, and suit these rows."""
-    is_dense = isinstance(table.rows.features, np.ndarray)
-    return is_dense and table.rows.dimension <= _MAX_FUSED_FEATURES and box.has_compiler()
+    is_dense = isinstance(features, np.ndarray)
+    return is_dense and features.shape[1] <= _MAX_FUSED_FEATURES and box.has_compiler()
 
 
 def smooth_solver(

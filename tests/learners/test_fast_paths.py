@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 
 from stabgen import FinitePopulation, simulate
+from stabgen.data.sampling import draw_uniform
 from stabgen.learners import kernel_ridge
 from stabgen.learners.kernels import Kernelised
+from stabgen.learners.linear import SolverRows
 from stabgen.learners.solvers import box
+from stabgen.learners.solvers.newton import Solution
+from stabgen.learners.svm import SVM
 
 pytest.importorskip("numba")
 from stabgen.learners.solvers import compiled, fused
@@ -38,6 +42,24 @@ def assert_plain_risks(monkeypatch, population, learner, n):
 @pytest.mark.parametrize("learner", LEARNERS, ids=str)
 def test_risks_are_those_of_the_plain_solver(monkeypatch, learner, n):
     assert_plain_risks(monkeypatch, ROWS, learner, n)
+
+
+@pytest.mark.parametrize("n", [20, 250])
+@pytest.mark.parametrize("loss", ["ramp", "symmetric_ramp"])
+def test_compiled_risks_are_the_means_of_the_loss(loss, n):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(300, 7)), rng.choice([-1.0, 1.0], 300), rng.normal(size=(5, 7))
+    samples, probabilities = draw_uniform(rng, 300, 5, n), rng.dirichlet(np.ones(300))
+    margins = weights @ X.T * y
+    losses = np.clip(1 - margins / 0.4 if loss == "ramp" else 0.5 - margins / 0.8, 0, 1)
+    table = SolverRows(SVM(lam=1, loss=loss, margin=0.4), X, y)
+    risks = table.risks(Solution(weights, np.zeros(5)), samples, probabilities, is_fused=True)
+    np.testing.assert_allclose(risks.true, losses @ probabilities, atol=1e-14)
+    np.testing.assert_allclose(risks.empirical, (losses * samples.counts).sum(axis=1) / n, atol=1e-14)
+
+    weights[1, 0] = np.nan
+    risks = table.risks(Solution(weights, np.zeros(5)), samples, probabilities, is_fused=True)
+    assert risks.true[1] == risks.empirical[1] == 1
 
 
 @pytest.mark.parametrize("name", ["logistic", "svm", "kernel_svm"])

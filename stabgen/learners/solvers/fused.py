@@ -3,7 +3,7 @@
 Both take quasi-Newton steps in single precision, from a typical dataset's solution and inverse Hessian. The
 hinge is rounded off for that, and coordinate descent then settles the few rows near its kink. Each measures
 its error in double precision, and the caller hands whatever missed its tolerance to the plain solver.
-``table`` holds the population's signed rows by feature.
+``clipped_means`` scores the fits in one more call. ``table`` holds the population's signed rows by feature.
 """
 
 from typing import Any
@@ -18,6 +18,7 @@ from stabgen.learners.solvers.compiled import (
     score,
 )
 from stabgen.learners.solvers.coordinate_descent import descend_one
+from stabgen.samples import Samples
 from stabgen.validation import Floats, Integers
 
 _MAX_STEPS, _MAX_ROUNDS = 40, 20
@@ -62,6 +63,47 @@ def hinge(
     weights, errors, duals = np.tile(start, (shape[0], 1)), np.empty(shape[0]), np.zeros(shape)
     _hinge(*_arguments(table, counts, indices), C, inverse, width, weights, errors, duals)
     return weights, errors, duals
+
+
+def clipped_means(
+    table: Floats, samples: Samples, probabilities: Floats, weights: Floats, ends: tuple[float, float]
+) -> Floats:
+    """Two lines: each model's margins, clipped to ``ends``, averaged over its dataset and the population."""
+    counts = samples.counts if samples.indices is None else np.zeros((0, 0))
+    probabilities, weights = (np.require(each, np.float64, ["C", "W"]) for each in (probabilities, weights))
+    means = np.empty((2, len(weights)))
+    _clipped_sums(*_arguments(table, counts, samples.indices), probabilities, weights, *ends, means)
+    means[0] /= samples.n
+    return means
+
+
+@compiled
+def _clipped_sums(
+    table: Floats,
+    counts: Floats,
+    indices: Integers,
+    probabilities: Floats,
+    weights: Floats,
+    low: float,
+    high: float,
+    sums: Floats,
+) -> None:
+    size = len(probabilities)
+    margins = np.empty(size)
+    for dataset in range(len(weights)):
+        score(table, weights[dataset], margins, size)
+        own, true = 0.0, 0.0
+        for j in range(size):
+            margins[j] = min(max(margins[j], low), high)
+            true += probabilities[j] * margins[j]
+        if len(indices):
+            for j in range(indices.shape[1]):
+                own += margins[np.uint64(indices[dataset, j])]
+        else:
+            line = counts[dataset]
+            for j in range(size):
+                own += line[j] * margins[j]
+        sums[0, dataset], sums[1, dataset] = own, true
 
 
 @compiled
