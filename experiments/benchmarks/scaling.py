@@ -32,6 +32,7 @@ import sys, time
 sys.path.insert(0, {folder!r})
 import stabgen
 from benchmarks import baselines
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 name, learner = {setting}
 population = stabgen.FinitePopulation(*baselines.table(name, 2000, 10))
@@ -107,6 +108,7 @@ def workers() -> None:
     print_heading("Two workers", ["learner", "seconds on one", "speed of two", "target"])
     settings = {name: (f"{name!r}, {{'name': {name!r}, 'lam': 0.01}}", 50_000, 1.6) for name in LEARNERS}
     settings["your own depth-3 tree"] = ("'tree', DecisionTreeClassifier(max_depth=3)", 500, 1.7)
+    settings["your own logistic regression"] = ("'logistic', LogisticRegression()", 500, 1.7)
     for name, (setting, trials, target) in settings.items():
         one, gain = two_workers(setting, trials)
         print_row(name, one, gain, at_least(gain, target))

@@ -207,6 +207,14 @@ class EstimatorAdapter(Learner):
     def _is_bare(self) -> bool:
         return bare.is_bare(self._template) and not self.takes_kernel
 
+    @property
+    def is_thread_safe(self) -> bool:
+        return self._is_bare and bare.is_thread_safe(self._template) and not callable(self.loss)
+
+    @property
+    def releases_gil(self) -> bool:
+        return self.is_thread_safe and bare.is_tree(self._template)
+
     def losses(self, model: Any, X: Any, y: Any) -> Floats:
         if self._is_bare and isinstance(self.loss, str):
             model = bare.for_scoring(model, X, self.loss)

@@ -19,6 +19,12 @@ def is_bare(estimator: Any) -> bool:
     return all(isinstance(value, str | int | float | None) for value in vars(estimator).values())
 
 
+def is_thread_safe(estimator: Any) -> bool:
+    """For a bare estimator. LIBLINEAR and LIBSVM have one random generator for the whole process."""
+    package = type(estimator).__module__.split(".")[1]
+    return package not in ("svm", "calibration") and getattr(estimator, "solver", None) != "liblinear"
+
+
 def _is_safe(values: Any) -> bool:
     """Floats must stay finite in single precision, to which trees convert them."""
     if type(values) is not np.ndarray or not values.size:
@@ -32,7 +38,7 @@ def _is_table(X: Any) -> bool:
     return _is_safe(X) and X.dtype == np.float64 and X.ndim == 2
 
 
-def _is_tree(estimator: Any) -> bool:
+def is_tree(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.tree.")
 
 
@@ -42,11 +48,13 @@ def fitted(template: Any, X: Any, y: Any, seed: int | None) -> Any:
 
     if _is_table(X) and _is_safe(y):
         model = copy.copy(template)  # it shares only values that cannot change
-        if seed is not None and hasattr(model, "random_state"):
+        if type(model).__name__ == "LogisticRegression" and model.solver == "lbfgs":
+            model.random_state = None  # it draws nothing, and seeding a generator takes 5% of a fit
+        elif seed is not None and hasattr(model, "random_state"):
             model.random_state = seed
         with suppress(ValueError), config_context(assume_finite=True, skip_parameter_validation=True):
             # A Poisson tree's check of its targets is among those that would be skipped.
-            if _is_tree(model) and model.criterion != "poisson":
+            if is_tree(model) and model.criterion != "poisson":
                 return model.fit(X.astype(np.float32), y, check_input=False)
             return model.fit(X, y)
     return None
@@ -59,7 +67,7 @@ class _Direct:
         self._model, self.classes_ = model, getattr(model, "classes_", None)
 
     def predict(self, X: Any) -> Any:
-        if _is_tree(self._model):
+        if is_tree(self._model):
             return self._model.predict(X.astype(np.float32), check_input=False)
         return self.classes_[(self.decision_function(X) > 0).astype(np.intp)]  # type: ignore[index]
 
@@ -71,4 +79,4 @@ def for_scoring(model: Any, X: Any, loss: str) -> Any:
     """A bare estimator's ``model``, or a quicker stand-in that gives the named ``loss`` on X alike."""
     is_linear = type(model).__name__ in ("LogisticRegression", "LinearSVC") and len(model.classes_) == 2
     uses = ("zero_one", "ramp", "symmetric_ramp") if is_linear else ("zero_one", "squared", "absolute")
-    return _Direct(model) if (is_linear or _is_tree(model)) and loss in uses and _is_table(X) else model
+    return _Direct(model) if (is_linear or is_tree(model)) and loss in uses and _is_table(X) else model

@@ -136,7 +136,7 @@ class Learner:
 
     name: ClassVar[str] = ""
     runs_in_threads: ClassVar[bool] = False
-    """Whether the work is in NumPy calls long enough for threads to overlap."""
+    """Whether fits share no state, and are made of NumPy calls long enough for threads to overlap."""
     is_randomised: ClassVar[bool] = False
     engine_version: ClassVar[int] = 1
     """The `ENGINE_VERSION` that last changed this learner's stored bits."""
@@ -151,6 +151,7 @@ class Learner:
             for method in inheritance.BATCHED:
                 if is_known_class(getattr(cls, method)):
                     setattr(cls, method, getattr(Learner, method))
+            cls.runs_in_threads = inheritance.own_flag(cls, "runs_in_threads")
 
     def __post_init__(self) -> None:
         self._check(NON_NEGATIVE, "claimed_gamma")
@@ -473,6 +474,16 @@ class Learner:
     def has_user_code(self) -> bool:
         """Whether anything but stabgen and scikit-learn decides the risks."""
         return not (is_known_class(type(self)) and is_plain(self._settings()))
+
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether fits are known to share no state, such as a global generator."""
+        return self.runs_in_threads or not (self.has_user_code or self.holds_estimator)
+
+    @property
+    def releases_gil(self) -> bool:
+        """Whether threads can overlap single fits that are long, although `runs_in_threads` is False."""
+        return False
 
     @property
     def holds_estimator(self) -> bool:

@@ -3,6 +3,8 @@
 A built-in's proof and its batched evaluator describe the built-in's rule, and no other.
 """
 
+from typing import Any
+
 from stabgen.fingerprint import is_known_class
 
 _RULE = {"fit", "losses"}
@@ -12,6 +14,7 @@ BATCHED = ("evaluator", "refits", "stability_evaluator", "batch_size", "fit_rows
 _HARMLESS = {
     *("name", "display_name", "loss_name", "loss_description", "predict", "predictions", "weights"),
     *("runs_in_threads", "batch_size", "makes_short_calls", "tuning_grid", "selection_grid", "_abc_impl"),
+    *("is_thread_safe", "releases_gil"),
 }
 
 
@@ -30,6 +33,12 @@ def _overridden(cls: type, names: set[str]) -> set[str] | None:
 def changes_rule(cls: type) -> bool:
     """Whether it fits or scores in its own way, which an inherited evaluator would ignore."""
     return bool(_RULE & (_overridden(cls, {"evaluator"}) or set()))
+
+
+def own_flag(cls: type, name: str) -> Any:
+    """The flag ``name`` as a user's class sets it, ignoring what a built-in says of its own code."""
+    own = (vars(each)[name] for each in cls.__mro__ if name in vars(each) and not is_known_class(each))
+    return next(own, False)
 
 
 def voids_proof(cls: type) -> bool:

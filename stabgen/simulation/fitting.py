@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -74,12 +74,13 @@ class Fitter:
     def __init__(self, plan: Plan) -> None:
         self.plan, self._is_own = plan, not is_known_class(type(plan.learner))
         self._last_block: tuple[int, tuple[Any, list[Draw]]] = -1, (None, [])
+        self._turn: AbstractContextManager[Any] = nullcontext() if plan.is_thread_safe else threading.Lock()
         _keep_freed_memory()
         with single_threaded_blas():
             self._evaluate = _evaluator(plan)
 
     def __call__(self, batches: range) -> Risks:
-        with single_threaded_blas():
+        with self._turn, single_threaded_blas():
             return Risks.joined(self._each(batches))
 
     def _block(self, block: int) -> tuple[Any, list[Draw]]:

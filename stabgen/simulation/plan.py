@@ -96,6 +96,11 @@ class Plan:
     def runs_in_threads(self) -> bool:
         return self.learner.runs_in_threads and not self.is_sampled
 
+    @property
+    def is_thread_safe(self) -> bool:
+        """A user's sampler may seed a global generator, as a learner may."""
+        return self.learner.is_thread_safe and not (self.is_sampled and self.has_user_code)
+
     @cached_property
     def has_user_code(self) -> bool:
         """Whether anything but stabgen and scikit-learn decides the risks."""

@@ -1,7 +1,8 @@
 """Processes that share a cell with this one, which goes on fitting while they start."""
 
+import gc
 from collections.abc import Generator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future, as_completed
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -21,9 +22,12 @@ def fit_beside(fitter: Fitter, backlog: Backlog, processes: int) -> Generator[Ta
     """Work through the backlog here and in ``processes`` others. The death of one breaks the pool."""
     if processes not in _pools:
         shut_down()
-        _pools[processes] = ProcessPoolExecutor(processes, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+        # Imports make many objects and little garbage, so collecting starts only after them.
+        _pools[processes] = ProcessPoolExecutor(
+            processes, timeout=_IDLE_SECONDS, env=_ONE_THREAD, initializer=gc.disable
+        )
     sent = Sent(fitter.plan)
-    tasks, running = backlog.tasks(_TASK_SECONDS, processes + 1), set[Future[TaskResult]]()
+    tasks, running = backlog.tasks(_TASK_SECONDS, processes + 1), dict[Future[TaskResult], int]()
     try:
         # A process gets work only once it has started, so that the cell never waits for that.
         starting = {_pools[processes].submit(fit_in_process, sent, None) for _ in range(processes)}
@@ -31,15 +35,15 @@ def fit_beside(fitter: Fitter, backlog: Backlog, processes: int) -> Generator[Ta
             ready = {future for future in starting if future.done() and future.result() is None}
             starting -= ready
             for future in [future for future in running if future.done()]:
-                running.remove(future)
+                del running[future]
                 yield future.result()
-            if len(running) < 3 * (processes - len(starting)):
-                running.add(_pools[processes].submit(fit_in_process, sent, task))
+            # Near the end their queue must not outlast the work that is left for this process.
+            is_their_share = sum(running.values()) + len(task) <= backlog.left * processes / (processes + 1)
+            if is_their_share and len(running) < 3 * (processes - len(starting)):
+                running[_pools[processes].submit(fit_in_process, sent, task)] = len(task)
             else:
                 yield timed(fitter, task)
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            yield from (future.result() for future in done)
+        yield from (future.result() for future in as_completed(running))
     except BaseException:
         shut_down()
         raise

@@ -1,5 +1,6 @@
 """Cutting a cell's batches into tasks, and doing a task in a worker process."""
 
+import gc
 import os
 import pickle
 import signal
@@ -125,9 +126,13 @@ class Sent:
 
 def fit_in_process(plan: Sent, batches: range | None) -> TaskResult | None:
     """With no ``batches``, the process only gets ready."""
-    if os.getpid() != plan.parent:  # where joblib cannot start processes, it works in ours
+    is_worker = os.getpid() != plan.parent  # where joblib cannot start processes, it works in ours
+    if is_worker:
         _end_with_parent(plan.parent)
     fitter = kept_fitter(plan.token, plan.unpacked)
+    if is_worker and not gc.isenabled():
+        gc.freeze()  # loky collects once a second, and would go through every imported module
+        gc.enable()
     return None if batches is None else timed(fitter, batches)
 
 

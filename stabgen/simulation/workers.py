@@ -25,7 +25,9 @@ _JOBS = Range("a whole number from 1 to 1,024, or -1 for every core", -1, 1024, 
 # starting processes, which takes longer if they must import scikit-learn.
 _THREAD_TASK, _PROCESS_TASK = 0.05, 0.3
 _WORTH_THREADS, _WORTH_PROCESSES, _WORTH_STARTING_PROCESSES = 0.1, 0.4, 2.5
-_WORTH_LEAVING_THREADS = 3.0
+_WORTH_LEAVING_THREADS, _WORTH_LEAVING_THREADS_OF_LONG_FITS = 3.0, 15.0
+# scikit-learn holds the GIL for about half of this around each fit, so a fit this long feeds one thread.
+_FIT_SECONDS_PER_THREAD = 1.2e-3
 _MAX_DEATHS_WITHOUT_PROGRESS = 3
 
 Results = Generator[tuple[range, Risks], None, None]
@@ -135,8 +137,13 @@ class Workers:
             return left >= max(_WORTH_PROCESSES, least - self._seconds_without_processes)
 
         if not plan.runs_in_threads:
-            return "processes" if pays_for_processes(_WORTH_STARTING_PROCESSES) else None
-        if plan.learner.makes_short_calls(plan.population, plan.n) and pays_for_processes(
+            fit = backlog.seconds_per_batch / plan.batch_size / (1 + 2 * (plan.info.left_out or 0))
+            is_long = fit >= self.jobs * _FIT_SECONDS_PER_THREAD
+            if not (is_long and plan.learner.releases_gil and plan.is_thread_safe):
+                return "processes" if pays_for_processes(_WORTH_STARTING_PROCESSES) else None
+            if pays_for_processes(_WORTH_LEAVING_THREADS_OF_LONG_FITS):
+                return "processes"
+        elif plan.learner.makes_short_calls(plan.population, plan.n) and pays_for_processes(
             _WORTH_LEAVING_THREADS
         ):
             # The first batch also builds tables, so its time alone overstates the job.

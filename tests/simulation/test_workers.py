@@ -1,15 +1,22 @@
 """Every backend gives the serial bits, also when workers die. Clusters here are our own, on 127.0.0.1."""
 
 import os
+import random
 import socket
 import sys
 import threading
+import time
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import stabgen
+from stabgen.learners.ridge import Ridge
 from stabgen.simulation import plan as planning
 from stabgen.simulation import process_pool
 from stabgen.simulation import workers as spreading
@@ -26,6 +33,7 @@ LOGISTIC = {
     "trials": 150,
     "m": 7,
 }
+TREE = DecisionTreeClassifier(max_depth=2)
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
 
@@ -48,6 +56,42 @@ def assert_same_bits(**workers):
 @pytest.mark.parametrize("backend", ["auto", "threads", "processes"])
 def test_backends_give_the_serial_bits(backend):
     assert_same_bits(n_jobs=2, backend=backend)
+
+
+def globally_seeded(seed, n):
+    random.seed(seed)
+    time.sleep(1e-3)  # where another thread would seed it again
+    return np.array([random.random() for _ in range(n)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class GloballySeededRidge(Ridge):
+    def fit(self, X, y):
+        return super().fit(X, y * globally_seeded(float(X.sum()), len(y)))
+
+
+def globally_seeded_sampler(n, rng):
+    return rng.random((n, 2)) / 2, globally_seeded(rng.random(), n)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("population", "learner"),
+    [
+        ("synthetic", LinearSVC(loss="hinge", C=10)),
+        ("synthetic", LogisticRegression(solver="liblinear", dual=True, C=10)),
+        ("synthetic", GloballySeededRidge(lam=0.01)),
+        (stabgen.SampledPopulation(globally_seeded_sampler, test_size=100), {"name": "ridge", "lam": 0.01}),
+    ],
+    ids=["svm", "liblinear", "subclass", "sampler"],
+)
+def test_threads_take_turns_at_a_shared_generator(monkeypatch, population, learner):
+    monkeypatch.setattr(spreading, "_THREAD_TASK", 0)
+    serial, spread = (
+        stabgen.simulate(population, learner, n=500, trials=40, m=1, n_jobs=jobs, backend="threads")
+        for jobs in (1, 2)
+    )
+    assert np.array_equal(serial.true_risk, spread.true_risk)
 
 
 def test_worker_threads_have_one_blas_thread_whatever_the_caller_has(monkeypatch):
@@ -123,18 +167,25 @@ def test_auto_leaves_the_rest_to_processes_once_one_has_died(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("learner", "worth", "expected"),
-    [("huber", 1e9, "threading"), ("huber", 0, "processes"), ("svm", 0, "threading")],
+    ("learner", "limits", "expected"),
+    [
+        ({"name": "huber", "lam": 0.01}, {"_WORTH_LEAVING_THREADS": 1e9}, "threading"),
+        ({"name": "huber", "lam": 0.01}, {}, "processes"),
+        ({"name": "svm", "lam": 0.01}, {}, "threading"),
+        (TREE, {"_WORTH_LEAVING_THREADS_OF_LONG_FITS": 1e9}, "threading"),
+        (TREE, {"_WORTH_LEAVING_THREADS_OF_LONG_FITS": 1e9, "_FIT_SECONDS_PER_THREAD": 1e9}, "processes"),
+        (TREE, {}, "processes"),
+    ],
 )
-def test_auto_leaves_threads_only_for_a_long_job_of_short_calls(monkeypatch, learner, worth, expected):
-    for name in ("_THREAD_TASK", "_WORTH_THREADS", "_WORTH_PROCESSES"):
-        monkeypatch.setattr(spreading, name, 0)
-    monkeypatch.setattr(spreading, "_WORTH_LEAVING_THREADS", worth)
+def test_auto_leaves_threads_for_a_long_job_or_for_short_fits(monkeypatch, learner, limits, expected):
+    for name in vars(spreading):
+        if name.startswith("_WORTH") or name in ("_THREAD_TASK", "_FIT_SECONDS_PER_THREAD"):
+            monkeypatch.setattr(spreading, name, limits.get(name, 0))
     used, parallel = [], Workers._parallel
     monkeypatch.setattr(Workers, "_parallel", lambda self, name: used.append(name) or parallel(self, name))
     beside = process_pool.fit_beside
     monkeypatch.setattr(process_pool, "fit_beside", lambda *given: used.append("processes") or beside(*given))
-    settings = {**LOGISTIC, "learner": {"name": learner, "lam": 0.01}}
+    settings = {**LOGISTIC, "learner": learner, **({"trials": 30, "m": 1} if learner is TREE else {})}
     shared, serial = stabgen.simulate(**settings, n_jobs=2), stabgen.simulate(**settings)
     assert used == [expected]
     assert np.array_equal(shared.true_risk, serial.true_risk)
