@@ -6,16 +6,11 @@ from typing import Any
 
 import click
 
-_FORMATS = ("png", "pdf", "svg")
-
 
 def check(path: Path, flag: str = "--plot") -> None:
-    from stabgen.validation import ArgumentError
+    from stabgen.report.saving import figure_file
 
-    if path.suffix[1:].lower() not in _FORMATS:
-        raise ArgumentError(flag, str(path), "a file name that ends in .png, .pdf or .svg")
-    if not path.parent.is_dir():
-        raise ArgumentError(flag, str(path), "a file in an existing folder", "Create the folder first.")
+    figure_file(flag, path)
 
 
 def draw(path: Path, on_axes: Callable[[Any], object], *, inches: tuple[float, float]) -> None:

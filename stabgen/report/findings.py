@@ -122,9 +122,8 @@ def caveats(checks: pd.DataFrame) -> Iterator[Finding]:
     if len(rows := checks[replace_one_only(checks)]):
         yield Finding(
             f"What is γ for {joined(learner_names(rows))}?",
-            "A stand-in: β/2.",
-            "Only replace-one stability β is known for such a learner. The bounds on the gap need no more, "
-            "but β/2 does not bound the effect of removing a row.",
+            "It stands for β/2, since only replace-one stability β is known for such a learner.",
+            "The bounds on the gap need no more, but β/2 does not bound the effect of removing a row.",
         )
 
 

@@ -47,7 +47,8 @@ def ordered_values(column: "pd.Series[Any]") -> "pd.Series[float] | None":
 
 def learner_names(rows: pd.DataFrame) -> "pd.Series[Any]":
     """Each row's label, or else its learner."""
-    names = rows["learner"].astype(object)
+    # "import" is only the config's word for an estimator, and a table of checks may lack its label.
+    names = rows["learner"].astype(object).replace({"import": "own estimator"})
     if "label" not in rows:
         return names
     labels = rows["label"].astype(object)

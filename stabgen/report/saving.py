@@ -17,6 +17,16 @@ _WHILE_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "svg.hashsalt": "stabgen", 
 _UNDATED: dict[str, dict[str, Any]] = {"pdf": {"CreationDate": None}, "png": {}, "svg": {"Date": None}}
 
 
+def figure_file(name: str, path: str | os.PathLike[str]) -> Path:
+    """The argument ``name`` as a file that a figure can be saved in."""
+    file = Path(path).expanduser()
+    if file.suffix[1:].lower() not in _UNDATED:
+        raise ArgumentError(name, str(path), "a file name that ends in .png, .pdf or .svg")
+    if not file.parent.is_dir():
+        raise ArgumentError(name, str(path), "a file in an existing folder", "Create the folder first.")
+    return file
+
+
 def figure_bytes(figure: Figure, suffix: str, dpi: float) -> bytes:
     """The figure as a file's content. The same figure gives the same bytes."""
     content = io.BytesIO()
@@ -59,12 +69,8 @@ def save_figure(figure: Figure | Axes, path: str | os.PathLike[str], *, dpi: flo
     whole = figure.figure.figure if isinstance(figure, Axes) else figure
     if not isinstance(whole, Figure):
         raise ArgumentError("figure", figure, "a matplotlib Figure or Axes")
-    file = Path(path).expanduser()
-    if (suffix := file.suffix[1:].lower()) not in _UNDATED:
-        raise ArgumentError("path", str(path), "a file name that ends in .png, .pdf or .svg")
-    if not file.parent.is_dir():
-        raise ArgumentError("path", str(path), "a file in an existing folder", "Create the folder first.")
-    content = figure_bytes(whole, suffix, POSITIVE.number("dpi", dpi))
+    file = figure_file("path", path)
+    content = figure_bytes(whole, file.suffix[1:].lower(), POSITIVE.number("dpi", dpi))
     with replacing(file) as temporary:
         temporary.write_bytes(content)
     return file
