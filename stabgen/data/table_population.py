@@ -19,6 +19,12 @@ class TableNotice(UserWarning):
     """
 
 
+def warn_of(notices: list[str]) -> None:
+    """Issue ``notices`` as warnings, at the caller of the function that calls this."""
+    for notice in notices:
+        warnings.warn(notice, TableNotice, stacklevel=3)
+
+
 def table(
     *,
     path: str | Path,
@@ -70,6 +76,5 @@ def table(
     if whole.target.kind == "numeric":
         # Scaled values may happen to be whole, and would then pass for classes.
         population.labels = None
-    for notice in rows.notices:
-        warnings.warn(notice, TableNotice, stacklevel=2)
+    warn_of(rows.notices)
     return population

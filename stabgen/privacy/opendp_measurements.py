@@ -15,6 +15,7 @@ from stabgen.extras import require
 from stabgen.privacy.exact import decimal_below, float_above
 from stabgen.privacy.gaussian_curve import gaussian_sigma
 from stabgen.privacy.responses import randomized_response_probabilities
+from stabgen.privacy.selection import scale_factor
 from stabgen.validation import ArgumentError
 
 # Not opendp.prelude, which also imports scikit-learn.
@@ -108,7 +109,7 @@ def selector(epsilon: Fraction, sensitivity: float, *, monotone: bool, gumbel: b
         # Both cost c sensitivity / scale, but OpenDP reports that for permute-and-flip only.
         scale = _calibrated(
             lambda scale: _noisy_max(dp, scale, monotone=monotone, gumbel=False),
-            float_above(Fraction(sensitivity) * (1 if monotone else 2) / epsilon),
+            float_above(Fraction(sensitivity) * scale_factor(monotone) / epsilon),
             math.inf,
             sensitivity,
             epsilon,

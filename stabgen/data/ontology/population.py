@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from stabgen.data.ontology.graph import HIERARCHY, Graph, indicator_rows
 from stabgen.data.ontology.listing import relation_name
 from stabgen.data.ontology.reading import read_listing
 from stabgen.data.sampling import draw_uniform, uniform_block_size
-from stabgen.data.table_population import TableNotice
+from stabgen.data.table_population import warn_of
 from stabgen.data.tables.options import as_names
 from stabgen.data.tables.spelling import fold
 from stabgen.samples import Samples
@@ -111,8 +110,7 @@ class Ontology:
         self.ancestry = _unit_rows(graph.ancestors())
         self.vectors = _unit_rows(hashed_words((f"{t.name} {t.definition}" for t in graph.terms), buckets))
         self.depth, self.position = _centred(graph.depths()), _centred(graph.positions())
-        for notice in self.notices:
-            warnings.warn(notice, TableNotice, stacklevel=2)
+        warn_of(self.notices)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -172,7 +170,7 @@ class Ontology:
     @property
     def probabilities(self) -> Floats:
         """The probability of each term, which is the same for all."""
-        return np.full(self.vectors.shape[0], 1 / self.vectors.shape[0])
+        return np.full(len(self), 1 / len(self))
 
     def block_size(self, n: int) -> int:
         """How many datasets of size ``n`` are drawn at once."""

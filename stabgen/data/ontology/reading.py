@@ -1,6 +1,5 @@
 """From a local file to a `Listing`. The contents decide between OBO and a table."""
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from stabgen.data.ontology.listing import Listing
 from stabgen.data.ontology.obo import read_obo
 from stabgen.data.ontology.table import read_links
 from stabgen.data.tables import ReadOptions, load_table
+from stabgen.data.tables.delimited import first_bad_line, marked_encoding
 from stabgen.data.tables.sources import read_bytes
 
 _BINARY_TABLES = (b"PAR1", b"PK\x03\x04")
@@ -31,8 +31,8 @@ def read_listing(path: Path, **overrides: Any) -> Listing:
     if _OBO_LINE.search(text) or (text and ".obo" in path.name.lower()[-7:]):
         if overrides.get("encoding") is None and encoding != "utf-8":
             listing.note(f"read as {encoding} (override: encoding).")
-        if "\ufffd" in text:
-            _check_encoding(data, encoding, listing)
+        if "\ufffd" in text and (line := first_bad_line(data, encoding)):
+            raise listing.error(line, f"this is not {encoding} text. Save it as UTF-8, or set encoding.")
         read_obo(text, listing)
         return listing
     try:
@@ -45,10 +45,8 @@ def read_listing(path: Path, **overrides: Any) -> Listing:
 
 
 def _encoding_of(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
+    if marked := marked_encoding(data):
+        return marked
     if 0 in data[:2]:
         return "utf-16-le" if data[0] else "utf-16-be"
     try:
@@ -57,13 +55,3 @@ def _encoding_of(data: bytes) -> str:
         # A file that is UTF-8 but for a stray byte is damaged, and cp1252 would garble the rest.
         return "cp1252" if data.decode(errors="ignore").isascii() else "utf-8"
     return "utf-8"
-
-
-def _check_encoding(data: bytes, encoding: str, listing: Listing) -> None:
-    try:
-        data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, errors="replace").count("\n") + 1
-        raise listing.error(
-            line, f"this is not {encoding} text. Save it as UTF-8, or set encoding."
-        ) from None

@@ -86,8 +86,13 @@ def split_protected_text(data: bytes, source: str, options: ReadOptions, notices
     return Delimited(protected_records(text, separator, source, options), separator, False)
 
 
+def marked_encoding(data: bytes) -> str | None:
+    """The encoding that a byte-order mark declares, if there is one."""
+    return next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+
+
 def _evident_encoding(start: bytes, data: bytes, source: str, notices: list[str]) -> str | None:
-    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    encoding = marked_encoding(data)
     if encoding is None and start.count(0) * 5 > len(start):
         encoding = "utf-16-le" if start[1::2].count(0) > start[::2].count(0) else "utf-16-be"
     if encoding not in (None, "utf-8"):
@@ -135,7 +140,7 @@ def _lines(data: bytes, source: str, encoding: str | None, notices: list[str]) -
             check_size(source, size=held)
     except UnicodeError:
         raise ValueError(
-            f"{source}, line {_first_bad_line(data, str(encoding))}, is not valid {encoding}. "
+            f"{source}, line {first_bad_line(data, str(encoding)) or 1}, is not valid {encoding}. "
             f"Name its encoding with {option('encoding')}. If it is no text file: {SAVE_AS}"
         ) from None
     if is_legacy:
@@ -150,12 +155,13 @@ def _room(line: str) -> int:
     return len(line) * (4 if _BEYOND_TWO_BYTES.search(line) else 1)
 
 
-def _first_bad_line(data: bytes, encoding: str) -> int:
+def first_bad_line(data: bytes, encoding: str) -> int | None:
+    """The first line that is not valid in ``encoding``, if there is one."""
     try:
         data.decode(encoding)
     except UnicodeDecodeError as error:
         return data[: error.start].decode(encoding, errors="replace").count("\n") + 1
-    return 1
+    return None
 
 
 def _other_script(data: bytes) -> str:

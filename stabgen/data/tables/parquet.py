@@ -24,7 +24,7 @@ def read_parquet(data: bytes, source: str, notices: list[str], *, protected: boo
         for position, (name, column) in enumerate(zip(table.column_names, columns, strict=True)):
             # Python refuses some dates, so that a protected one must never be tried.
             if pa.types.is_temporal(column.type) and (protected or not _fits_python(column)):
-                columns[position] = column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+                columns[position] = _as_integers(column)
                 if not protected:
                     notices.append(
                         f"{source}: column {shown(name)} holds an impossible date, so it is read as numbers."
@@ -124,8 +124,12 @@ def _plain(column: Any) -> Any:
     return column
 
 
+def _as_integers(times: Any) -> Any:
+    return times.cast(pa.int32() if times.type.bit_width == 32 else pa.int64())
+
+
 def _fits_python(times: Any) -> bool:
-    counts = times.cast(pa.int32() if times.type.bit_width == 32 else pa.int64())
+    counts = _as_integers(times)
     try:
         pa.array(pc.min_max(counts).as_py().values(), counts.type).cast(times.type).to_pylist()
     except (OverflowError, ValueError):

@@ -1,14 +1,13 @@
 """From a path or a DataFrame to a `Table`, and from a path to a DataFrame."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stabgen.data.table_population import TableNotice
+from stabgen.data.table_population import warn_of
 from stabgen.data.tables.delimited import split_protected_text, split_text
 from stabgen.data.tables.layout import lay_out, lay_out_protected, unique_names
 from stabgen.data.tables.options import ReadOptions, Template
@@ -68,13 +67,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     try:
         return pd.DataFrame({name: table.series(name) for name in table.columns})
     finally:
-        warn_of_notices(table)
-
-
-def warn_of_notices(table: Table) -> None:
-    """Issue the table's notices as warnings, at the caller of the function that calls this."""
-    for notice in table.notices:
-        warnings.warn(notice, TableNotice, stacklevel=3)
+        warn_of(table.notices)
 
 
 def load_table(
