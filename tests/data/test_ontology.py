@@ -86,19 +86,41 @@ def test_labels_and_vectors_by_hand(read):
         gzip.compress(OBO.encode()),
         OBO.replace("\n", "\r\n").encode("utf-8-sig"),
         OBO.encode("utf-16"),
+        OBO.encode("utf-16-le"),
+        OBO.encode("utf-32"),
         OBO.encode("cp1252"),
         OBO.replace("\n\n", "\n"),
         TABLE,
         "Terms\n\n" + TABLE.replace(",", ";").replace("child;", " Child ;"),
     ],
-    ids=["gzip", "crlf", "utf-16", "cp1252", "no blank lines", "table", "semicolons"],
+    ids=["gzip", "crlf", "utf-16", "no mark", "utf-32", "cp1252", "no blank lines", "table", "semicolons"],
 )
 def test_every_form_is_the_same_population(read, content):
     assert read(content).data_hash == read(OBO).data_hash
 
 
+def test_the_hash_follows_edited_values(read):
+    terms = read(TABLE)
+    before = terms.data_hash
+    terms.vectors.data[0] /= 2
+    assert terms.data_hash != before
+
+
 def test_a_bare_list_of_links_has_implied_roots(read):
     assert read("child,parent\nb,a\nc,b\nc,z\n").ids == ("a", "b", "c", "z")
+
+
+@pytest.mark.parametrize("cell", ["7|Salt, fine", "7.0|salt, FINE", "7; Tea", "7|,Tea,"])
+def test_a_cell_may_list_parents_in_other_spellings(read, cell):
+    terms = read(f'child,parent\n7,\n"Salt, fine",\nTea,\nx,"{cell}"\ny,"Salt, fine"\n')
+    assert terms.ids == ("7", "Salt, fine", "Tea", "x", "y")
+    assert terms.ancestry[[3]].indices.tolist() == [0, 2 if "Tea" in cell else 1, 3]
+    assert terms.ancestry[[4]].indices.tolist() == [1, 4]
+    assert any("'7.0' as '7'" in notice for notice in terms.notices) == ("7.0" in cell)
+
+
+def test_a_replacement_character_is_no_fault_of_the_encoding(read):
+    assert read(OBO.replace("é", "\ufffd")).names[3] == "ros\ufffde"
 
 
 @pytest.mark.parametrize(
@@ -115,8 +137,14 @@ def test_a_bare_list_of_links_has_implied_roots(read):
         ("size,weight\n1,2\n", "is no ontology"),
         ('<?xml version="1.0"?><rdf:RDF>', "OWL"),
         ("[Term]\nid: a\n", "no hierarchy"),
+        (OBO.encode().replace(b"organ\n", b"\xff\n", 1), "line 10: this is not utf-8"),
+        ("child,parent\n", "no rows.*read as a table"),
+        ("child,parent\nb,a\n,a\n", "line 3: the child is empty"),
+        ("child,parent,obsolete\nb,a,maybe\n", "line 2: obsolete must be"),
+        ("child,parent,name\nb,a,x\nb,c,y\n", "line 3: 'b' has the name 'y' here, and 'x'"),
+        ("child,parent,name\nb,a,x\nchild,parent,y\n", "line 3: this row repeats"),
     ],
-    ids=lambda value: value[-12:],
+    ids=lambda value: str(value)[-12:],
 )
 def test_a_fault_is_named_by_term_or_line(read, content, message):
     with pytest.raises(ValueError, match=message):

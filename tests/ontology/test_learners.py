@@ -1,16 +1,19 @@
 """The ontology learners against independent solutions, and against their constants."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from sklearn.svm import LinearSVR
 
 import stabgen
+from stabgen.learners.measures import Edit
 from stabgen.learners.ontology import vector_solver
 from stabgen.learners.ontology.score import OntologyScore
 from stabgen.learners.ontology.vector import OntologyVector
 from stabgen.ontology import Ontology
+from stabgen.samples import Samples
 
 TERMS = Ontology(buckets=12)
 ROWS = np.random.default_rng(0).integers(len(TERMS), size=25)
@@ -84,6 +87,34 @@ def test_simulated_risks_are_those_of_plain_fits(kind):
         losses = learner.losses(learner.fit(TERMS.vectors[rows], labels[rows]), TERMS.vectors, labels)
         found = risks.empirical[dataset], risks.true[dataset]
         assert found == pytest.approx((losses[rows].mean(), losses.mean()), abs=risks.solver_error + 1e-6)
+
+
+@pytest.mark.parametrize("kind", [OntologyScore, OntologyVector])
+@pytest.mark.parametrize("added", [None, 7])
+def test_refits_are_plain_fits_at_the_same_c(kind, added):
+    learner = kind(C=0.05)
+    X, y = TERMS.vectors, learner.labels_of(TERMS)
+    before, refit = learner.refits(TERMS, 25)(Samples(25, len(TERMS), indices=ROWS[None]))
+    after = refit(Edit(np.array([0]), ROWS[:1], added and np.array([added])))
+    for outputs, rows in ((before, ROWS), (after, np.array([*ROWS[1:], *filter(None, [added])]))):
+        model = learner.fit(X[rows], y[rows])
+        assert outputs.losses[0] == pytest.approx(learner.losses(model, X, y), abs=1e-6)
+        assert outputs.errors[0] < 1e-6
+        if kind is OntologyScore:
+            assert outputs.predictions[0] == pytest.approx(X @ model.weights, abs=2e-6)
+    assert np.abs(before.losses - after.losses).max() > 1e-3
+
+
+def test_a_sweep_does_not_reuse_the_results_of_labels_that_were_edited(tmp_path):
+    terms, risks = Ontology(buckets=12), []
+    learner = {"name": "ontology_score", "C": 0.05, "target": "depth"}
+    for _ in range(2):
+        config = {"population": terms, "learner": learner, "n": 5, "trials": 30, "m": 1}
+        stabgen.run(config, tmp_path, report=False)
+        risks += pd.read_csv(tmp_path / "cells.csv").true_risk.tolist()
+        terms.depth[:] = 0
+    assert risks[0] > 0.05
+    assert risks[1] == pytest.approx(0, abs=1e-6)
 
 
 def test_learner_and_population_must_match():

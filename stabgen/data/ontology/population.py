@@ -157,13 +157,16 @@ class Ontology:
                 rows.setdefault(spelling, []).append(row)
         return rows
 
-    @cached_property
+    @property
     def data_hash(self) -> str:
         """A SHA-256 of the vectors and labels."""
+        # Not cached, since the arrays may be edited in place between two runs.
         digest = hashlib.sha256(f"ontology {self.vectors.shape}".encode())
         for matrix in (self.vectors, self.ancestry):
             digest.update(matrix.indptr.astype("<i4").data)
             digest.update(matrix.indices.astype("<i4").data)
+            if not np.array_equal(matrix.data, _unit_values(matrix)):
+                digest.update(matrix.data.astype("<f8").data)
         digest.update(np.stack([self.depth, self.position]).astype("<f8").data)
         return digest.hexdigest()
 
@@ -210,10 +213,14 @@ def hashed_words(texts: Iterable[str], buckets: int) -> csr_array:
     return indicator_rows(np.array(columns, dtype=np.int32), lengths, buckets + 1)
 
 
+def _unit_values(rows: csr_array) -> Floats:
+    """Equal entries for each row, a few units of rounding short, so that no norm exceeds 1."""
+    lengths = np.diff(rows.indptr)
+    return np.repeat((1 - 2.0**-51) / np.sqrt(np.maximum(lengths, 1)), lengths)
+
+
 def _unit_rows(indicators: csr_array) -> csr_array:
-    """Scale in place, a few units of rounding short, so that no norm exceeds 1."""
-    lengths = np.diff(indicators.indptr)
-    indicators.data = np.repeat((1 - 2.0**-51) / np.sqrt(lengths), lengths)
+    indicators.data = _unit_values(indicators)
     return indicators
 
 

@@ -104,10 +104,17 @@ class _Spellings:
     def parents_in(self, cell: str) -> list[str]:
         parts = [cell]
         if label_key(cell) not in self._by_key:
-            pieces = [piece.strip() for piece in re.split("[|;,]", cell) if piece.strip()]
+            pieces = self._split(cell, "|;,")
             if "|" in cell or any(label_key(piece) in self._by_key for piece in pieces):
                 parts = pieces
         return [self._find(part) for part in parts if part]
+
+    def _split(self, text: str, separators: str) -> list[str]:
+        """Split at each separator in turn, but never inside a known term."""
+        if not separators or label_key(text) in self._by_key:
+            return [text]
+        parts = filter(None, map(str.strip, text.split(separators[0])))
+        return [piece for part in parts for piece in self._split(part, separators[1:])]
 
     def _find(self, spelling: str) -> str:
         found = (
