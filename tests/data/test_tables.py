@@ -47,6 +47,8 @@ VARIANTS = {
     "sep line": ("sep=|\n" + text("|"), None),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), None),
     "cp1252": (CLEAN.encode("cp1252"), "cp1252"),
+    "utf-8 and cp1252 mixed": (CLEAN.encode().replace("ü".encode(), b"\xfc", 1), "cp1252"),
+    "code fence": (f"```csv\n{CLEAN}```\n", None),
     "utf-16": (text("\t").encode("utf-16"), "utf-16"),
     "utf-16 without a mark": (CLEAN.encode("utf-16-be"), "utf-16-be"),
     "crlf": (text(end="\r\n"), None),
@@ -110,6 +112,16 @@ def test_a_stray_word_is_reported_by_line_and_column(read, word):
     assert not read(content, text_columns=["a"]).is_numeric("a")
 
 
+def test_cell_types_choose_between_equally_regular_separators(read):
+    table = read("size, m;mass\n1,5;2\n3,25;4\n7,5;6\n")
+    assert (table.columns, table.numbers("size, m").tolist()) == (["size, m", "mass"], [1.5, 3.25, 7.5])
+
+
+def test_text_in_another_script_gets_a_hint(read):
+    content = "город,число\n" + "Москва и Московская область,1\nНижний Новгород,2\n" * 9
+    assert "try cp1251" in read(content.encode("cp1251")).notices[0]
+
+
 def test_overrides(read):
     table = read("1 2\nkg m\n3 4\n5 6\n7 8\n", separator="space", header_row=1, first_row=3, last_row=4)
     assert table.numbers("2").tolist() == [4, 6]
@@ -129,6 +141,8 @@ def test_overrides(read):
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "line 4, has 3 fields"),
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2, opens a quote"),
         ("<!DOCTYPE html><p>", "HTML"),
+        (bytes(range(1, 9)) * 9, "not a text file"),
+        (CLEAN.encode("utf-8-sig").replace("ö".encode(), b"\xf6"), "line 3, is not valid utf-8"),
         (b"%PDF-1.4", "PDF"),
         (gzip.compress(b"a,b\n1,2\n")[:-6], "damaged gzip"),
         (workbook()[:300], "damaged"),
