@@ -121,3 +121,12 @@ def test_learner_and_population_must_match():
     for population, name in (("digits", "ontology_vector"), (TERMS, "logistic")):
         with pytest.raises(ValueError, match="does not fit"):
             stabgen.simulate(population, {"name": name, "C": 1}, n=10)
+
+
+def test_vectors_that_are_too_long_get_no_gamma():
+    terms = Ontology(buckets=12)
+    terms.vectors = terms.vectors * 1.001
+    with pytest.raises(ValueError, match="length at most 1"):
+        stabgen.simulate(terms, {"name": "ontology_score", "C": 0.01}, n=20, trials=30, m=1)
+    with pytest.raises(ValueError, match="length at most 1"):
+        OntologyScore(C=0.01).fit(terms.vectors, terms.depth)

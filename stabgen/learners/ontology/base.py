@@ -82,6 +82,7 @@ class OntologyLearner(Penalised):
             raise requirements.misfit(self.name, population, "the population ontology")
         terms, columns = population.vectors.shape
         self._check_size(min(n, terms), columns)
+        self._check_norms(population.vectors)
         return self.pinned(n)
 
     def fit(self, X: csr_array, y: Any) -> Any:
@@ -91,6 +92,7 @@ class OntologyLearner(Penalised):
         """The model of a sample that holds each row ``counts`` times."""
         used = np.flatnonzero(counts)
         self._check_size(len(used), X.shape[1])
+        self._check_norms(X)
         train = self.trainer(X[used], y[used], self.weight_tolerance(100 * FIT_TOLERANCE))
         return train(self.cost(int(counts.sum())) * counts[used])
 
@@ -124,6 +126,14 @@ class OntologyLearner(Penalised):
             return Outputs(losses, np.asarray(weights @ X.T), weights, errors)
 
         return refitting_by(outputs)
+
+    def _check_norms(self, X: csr_array) -> None:
+        """gamma rests on this, and a user may have put other vectors into the ontology."""
+        if not (longest := float(np.sqrt(X.multiply(X).sum(axis=1).max()))) <= 1 + 1e-14:
+            raise ValueError(
+                f"The learner {self.name} needs term vectors of length at most 1; got one of length "
+                f"{longest!r}. Divide each vector by its length."
+            )
 
     def _check_size(self, rows: int, columns: int) -> None:
         """Refuse, before allocating it, a matrix that is too large."""
