@@ -20,7 +20,7 @@ from stabgen.learners.loading import fresh_copy
 from stabgen.learners.losses import named_loss
 from stabgen.learners.registry import DEFAULT_LEARNERS, LEARNERS, table_learners
 from stabgen.learners.trainable import Settings, Trainable
-from stabgen.validation import ArgumentError, Floats, one_of, suggestion
+from stabgen.validation import ArgumentError, Floats, suggestion
 
 # Preprocessing makes rows and targets fit the default bounds.
 NOT_FOR_TABLES = ("feature_bound", "target_bound", "learner")
@@ -44,11 +44,6 @@ class EstimatorSpec:
     @property
     def setting_names(self) -> list[str]:
         return [name for name in self.template.get_params(deep=False) if name not in NOT_FOR_TABLES]
-
-    def check_settings(self, option: str, names: Any) -> None:
-        """Refuse a name that is not one of the estimator's settings."""
-        for name in names:
-            one_of(f"a key of {option} for {self.name}", name, self.setting_names)
 
     def build(self, settings: Settings) -> StableEstimator:
         """An unfitted estimator."""
@@ -111,7 +106,7 @@ def located_learner(learner: Any) -> str | Learner | type[Learner] | None:
         return learner
     allowed = f"one of {', '.join(names)}, or a subclass of stabgen.Learner or its dotted name"
     found = locate("learner", learner, allowed) if is_dotted(learner) else learner
-    if isinstance(found, Learner) or (isinstance(found, type) and issubclass(found, Learner)):
+    if from_learner.is_learner_or_class(found):
         return found
     hint = "A scikit-learn estimator is no Learner." if hasattr(found, "fit") else suggestion(learner, names)
     raise ArgumentError("learner", learner, allowed, hint)

@@ -55,6 +55,10 @@ def clipped_targets(y: Any, bound: float) -> Floats:
     return targets.clip(-bound, bound)
 
 
+def clipping_assumption(bound: float) -> str:
+    return f"The loss is measured against the target clipped to ±{bound:g}."
+
+
 def observed_classes(y: NDArray[Any]) -> NDArray[Any]:
     check_classification_targets(y)
     classes = np.unique(y)
@@ -87,6 +91,10 @@ class StableEstimator(BaseEstimator, ABC):
 
     @abstractmethod
     def _own_assumptions(self) -> list[str]: ...
+
+    def _bounding_learner(self, n: int, *, reset: bool) -> Trainable:
+        """A fitted model keeps its bounds, whatever ``set_params`` has done since."""
+        return self._learner(n) if reset else self.learner_
 
     def learner_at(self, n: int) -> Trainable:
         """The learner underneath, with the C, step or bags that it has on ``n`` rows."""

@@ -23,7 +23,7 @@ from stabgen.estimators.records import (
     shape_of,
     silenced,
 )
-from stabgen.learners.losses import miss_probability
+from stabgen.estimators.scored import class_probabilities
 from stabgen.privacy.budget import check_release
 from stabgen.samples import project
 from stabgen.validation import DELTA, POSITIVE, ArgumentError, Floats
@@ -283,8 +283,7 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
         ndarray of shape (rows, 2)
             The columns are in the order of ``classes_``.
         """
-        scores = self._scores(X)
-        return miss_probability(np.column_stack([scores, -scores]))
+        return class_probabilities(self._scores(X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

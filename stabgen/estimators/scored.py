@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from stabgen.estimators.base import (
     StableEstimator,
     clipped_targets,
+    clipping_assumption,
     observed_classes,
     seed_from,
     warn_if_many_exceed,
@@ -50,6 +51,11 @@ def linear_or_kernel(
     )
 
 
+def class_probabilities(scores: Floats) -> Floats:
+    """A column for each of two classes, from the log-odds of the second."""
+    return miss_probability(np.column_stack([scores, -scores]))
+
+
 class ScoredEstimator(StableEstimator):
     """A model with a real-valued score and no intercept."""
 
@@ -61,10 +67,6 @@ class ScoredEstimator(StableEstimator):
         weights = self.model_.weights[None] if self.learner_.classifies else self.model_.weights.view()
         weights.flags.writeable = False
         return weights
-
-    def _bounding_learner(self, n: int, *, reset: bool) -> Trainable:
-        """A fitted model keeps its bounds, whatever ``set_params`` has done since."""
-        return self._learner(n) if reset else self.learner_
 
     @staticmethod
     def _within_bounds(X: Floats, learner: Trainable) -> Floats:
@@ -83,7 +85,7 @@ class ScoredEstimator(StableEstimator):
         rows = learner.row_assumptions()
         if learner.classifies:
             return [*rows, "The two class labels were known beforehand."]
-        return [*rows, f"The loss is measured against the target clipped to ±{learner.target_bound:g}."]
+        return [*rows, clipping_assumption(learner.target_bound)]
 
 
 class ScoredClassifier(ClassifierMixin, ScoredEstimator):
@@ -157,8 +159,7 @@ class LogisticClassifier(ScoredClassifier):
         ndarray of shape (n_samples, 2)
             The columns are in the order of ``classes_``.
         """
-        scores = self._scores(X)
-        return miss_probability(np.column_stack([scores, -scores]))
+        return class_probabilities(self._scores(X))
 
 
 class ScoredRegressor(RegressorMixin, ScoredEstimator):

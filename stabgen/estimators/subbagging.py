@@ -11,9 +11,15 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from stabgen.estimators.base import StableEstimator, clipped_targets, observed_classes, seed_from
+from stabgen.estimators.base import (
+    StableEstimator,
+    clipped_targets,
+    clipping_assumption,
+    observed_classes,
+    seed_from,
+)
 from stabgen.estimators.certificates import out_of_bag_certificate
-from stabgen.estimators.voters import vote_shares, voted
+from stabgen.estimators.voters import VOTES, vote_shares, voted
 from stabgen.guarantees import Certificate
 from stabgen.learners import foreign
 from stabgen.learners.estimator_losses import is_classifier
@@ -196,7 +202,7 @@ class SubbaggingClassifier(ClassifierMixin, _SubbaggingEstimator):
         return self._subbagging(DecisionTreeClassifier())
 
     def _checked_vote(self) -> str:
-        return one_of("vote", self.vote, ("majority", "randomised"))
+        return one_of("vote", self.vote, VOTES)
 
     def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, NDArray[Any]]:
         X, y = self._rows_and_targets(X, y, reset=reset)
@@ -362,7 +368,7 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
 
     def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Floats]:
         X, y = self._rows_and_targets(X, y, reset=reset)
-        return X, clipped_targets(y, (self._learner(len(y)) if reset else self.learner_).target_bound)
+        return X, clipped_targets(y, self._bounding_learner(len(y), reset=reset).target_bound)
 
     def predict(self, X: Any) -> Floats:
         """Predict the target of each row.
@@ -381,8 +387,7 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
         return np.asarray(self.model_.scores(self._rows(X, reset=False)))
 
     def _own_assumptions(self) -> list[str]:
-        clipped = f"The loss is measured against the target clipped to ±{self.learner_.target_bound:g}."
-        return [*super()._own_assumptions(), clipped]
+        return [*super()._own_assumptions(), clipping_assumption(self.learner_.target_bound)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

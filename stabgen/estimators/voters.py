@@ -11,6 +11,8 @@ from scipy import sparse
 from stabgen.learners.ensemble import Ensemble
 from stabgen.validation import Floats, Integers
 
+VOTES = ("majority", "randomised")
+
 
 def vote_shares(model: Ensemble, X: Any, classes: NDArray[Any]) -> Floats:
     """The share of the members that vote for each class."""

@@ -14,7 +14,7 @@ from stabgen.assessment.auditing.rows import Data
 from stabgen.data.populations import FinitePopulation
 from stabgen.errors import option
 from stabgen.estimators import OutOfBoundsWarning
-from stabgen.estimators.from_learner import LearnerEstimator
+from stabgen.estimators.from_learner import LearnerEstimator, is_learner_or_class
 from stabgen.estimators.private import PrivateEstimator
 from stabgen.fingerprint import is_known_class
 from stabgen.guarantees import Stability
@@ -186,8 +186,7 @@ def is_stable_estimator(estimator: Any) -> bool:
 
 def is_learner(given: Any) -> bool:
     """Whether the registry has to build it. Anything else must be an estimator."""
-    is_subclass = isinstance(given, type) and issubclass(given, Learner)
-    return is_subclass or isinstance(given, str | Mapping | Learner)
+    return isinstance(given, str | Mapping) or is_learner_or_class(given)
 
 
 def fit_audited(given: Any, pool: Data, n: int, options: LossOptions, seed: int) -> AuditedEstimator:

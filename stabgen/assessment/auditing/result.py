@@ -280,7 +280,7 @@ class Audit(DisplaysAsTable):
             quantity=self.quantity,
             action=wording.action(self),
             symbol="γ" if self.notion is StabilityKind.REMOVE_ONE else "β",
-            is_lower_estimate=self.on == "loss" and self.method != "drop_members",
+            is_lower_estimate=wording.is_lower_estimate(self),
             is_violated=self.verdict == "violated",
             limit=limit,
             title=title,
@@ -321,9 +321,8 @@ class Audit(DisplaysAsTable):
             Everything but ``changes``. A row that was not audited is None in ``per_row``, and so is an
             infinite ``loss_bound``.
         """
-        is_lower_estimate = self.on == "loss" and self.method != "drop_members"
         return {
-            "status": f"measured: {'a lower estimate, ' * is_lower_estimate}not a certificate",
+            "status": f"measured: {'a lower estimate, ' * wording.is_lower_estimate(self)}not a certificate",
             **{name: getattr(self, name) for name in _PLAIN_VALUES},
             "loss_bound": self.loss_bound if np.isfinite(self.loss_bound) else None,
             "notion": str(self.notion),

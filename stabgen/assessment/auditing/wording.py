@@ -20,6 +20,11 @@ def action(audit: "Audit") -> str:
     return "removing a row" if audit.notion is StabilityKind.REMOVE_ONE else "replacing a row"
 
 
+def is_lower_estimate(audit: "Audit") -> bool:
+    """Whether the largest change bounds a uniform stability from below."""
+    return audit.on == "loss" and audit.method != "drop_members"
+
+
 def _symbol(audit: "Audit") -> str:
     return "gamma" if audit.notion is StabilityKind.REMOVE_ONE else "beta"
 
@@ -36,7 +41,7 @@ def _means(audit: "Audit") -> dict[str, float]:
 def table(audit: "Audit") -> DisplayTable:
     quantity, loss = audit.quantity, audit.loss_name
     rows: list[list[object]] = [["largest change", audit.spread["max"], quantity]]
-    if audit.observed_gamma is not None and audit.method != "drop_members":
+    if is_lower_estimate(audit):
         rows.append(["lower estimate of gamma", audit.observed_gamma, quantity])
     if audit.stability and audit.limit is not None:
         rows.append([f"{audit.stability.source} {_symbol(audit)}", rounded_up(audit.limit), audit.verdict])

@@ -14,6 +14,7 @@ from stabgen.assessment.estimator_specs import NOT_FOR_TABLES, EstimatorSpec, sp
 from stabgen.data.targets import NumericTarget
 from stabgen.errors import option
 from stabgen.estimators.from_learner import LearnerEstimator
+from stabgen.estimators.voters import VOTES
 from stabgen.learners.estimator_losses import is_classifier
 from stabgen.learners.losses import REGRESSION_LOSSES
 from stabgen.learners.trainable import has_proof
@@ -123,12 +124,13 @@ class Options:
         if not (has_vote and task.classifies):
             allowed = "left out, except for the learner subbagging on classes, without a holdout"
             raise ArgumentError("vote", self.vote, allowed)
-        one_of("vote", self.vote, ("randomised", "majority"))
+        one_of("vote", self.vote, VOTES)
 
     def _spec(self, task: Task, learner: Any, params: Mapping[str, Any]) -> EstimatorSpec:
         split = task.split
         spec = spec_for(learner, split.target, rows=len(split.order), seed=task.seed, required=params)
-        spec.check_settings("params", params)
+        for name in params:
+            one_of(f"a key of params for {spec.name}", name, spec.setting_names)
         for name in sorted(params.keys() & {"loss", "vote"}):
             raise ArgumentError(f"params.{name}", params[name], f"given as {option(name)}, not among params")
         spec = replace(spec, given={**spec.given, **params})

@@ -12,11 +12,11 @@ from sklearn.utils.metaestimators import available_if
 from stabgen.assessment.certification.stored_values import from_plain, to_plain
 from stabgen.estimators import voters
 from stabgen.estimators.relabelling import Relabelled, Rescaled
+from stabgen.estimators.scored import class_probabilities
 from stabgen.learners.ensemble import ConstantModel, Ensemble
 from stabgen.learners.foreign import Recoded
 from stabgen.learners.kernels import KernelModel, RandomFeatureModel
 from stabgen.learners.linear import LinearModel
-from stabgen.learners.losses import miss_probability
 from stabgen.learners.trainable import has_proof
 from stabgen.samples import project
 from stabgen.validation import Floats, Integers
@@ -44,8 +44,7 @@ class ScorePredictor:
 
     @available_if(lambda predictor: predictor.has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Floats) -> Floats:
-        scores = self.decision_function(X)
-        return miss_probability(np.column_stack([scores, -scores]))
+        return class_probabilities(self.decision_function(X))
 
     def __repr__(self) -> str:
         return f"a stored {type(self.model).__name__}"

@@ -18,9 +18,9 @@ from stabgen.data.pilot import Split
 from stabgen.data.tables import Table
 from stabgen.data.targets import ClassTarget, NumericTarget
 from stabgen.errors import option
+from stabgen.estimators.from_learner import is_learner_or_class
 from stabgen.importing import is_dotted, locate
 from stabgen.learners import foreign, independence
-from stabgen.learners.base import Learner
 from stabgen.learners.estimator_losses import is_classifier
 from stabgen.learners.loading import instantiate, seeded
 from stabgen.text import listed, shown
@@ -35,7 +35,7 @@ def unfitted_copy(estimator: Any, params: Mapping[str, Any], seed: int, notices:
     """A copy of ``estimator``, a class or a dotted name, with ``params`` set and every open seed fixed."""
     if is_dotted(estimator):
         estimator = locate("estimator", estimator, "the dotted name of an estimator or of its class")
-    if isinstance(estimator, Learner) or (isinstance(estimator, type) and issubclass(estimator, Learner)):
+    if is_learner_or_class(estimator):
         raise ArgumentError("estimator", estimator, "an estimator", f"Pass a Learner as {option('learner')}.")
     is_class = isinstance(estimator, type)
     own = {key: value for key, value in params.items() if is_class and "__" not in key}
