@@ -20,9 +20,12 @@ def is_bare(estimator: Any) -> bool:
 
 
 def is_thread_safe(estimator: Any) -> bool:
-    """For a bare estimator. LIBLINEAR and LIBSVM have one random generator for the whole process."""
-    package = type(estimator).__module__.split(".")[1]
-    return package not in ("svm", "calibration") and getattr(estimator, "solver", None) != "liblinear"
+    """For a bare estimator. LIBLINEAR and LIBSVM have one random generator for the whole process.
+
+    The Newton-Cholesky solver finds a singular matrix through the warning filters, which threads share too.
+    """
+    package, solver = type(estimator).__module__.split(".")[1], getattr(estimator, "solver", None)
+    return package not in ("svm", "calibration") and solver not in ("liblinear", "newton-cholesky")
 
 
 def _is_safe(values: Any) -> bool:

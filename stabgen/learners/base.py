@@ -478,6 +478,8 @@ class Learner:
     @property
     def is_thread_safe(self) -> bool:
         """Whether fits are known to share no state, such as a global generator."""
+        if inheritance.has_own_evaluator(type(self)):
+            return self.runs_in_threads and bool(inheritance.own_flag(type(self), "runs_in_threads"))
         return self.runs_in_threads or not (self.has_user_code or self.holds_estimator)
 
     @property

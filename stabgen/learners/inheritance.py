@@ -35,6 +35,11 @@ def changes_rule(cls: type) -> bool:
     return bool(_RULE & (_overridden(cls, {"evaluator"}) or set()))
 
 
+def has_own_evaluator(cls: type) -> bool:
+    """Whether a user's code makes a batch's risks or refits."""
+    return not all(is_known_class(getattr(cls, name)) for name in BATCHED if name != "batch_size")
+
+
 def own_flag(cls: type, name: str) -> Any:
     """The flag ``name`` as a user's class sets it, ignoring what a built-in says of its own code."""
     own = (vars(each)[name] for each in cls.__mro__ if name in vars(each) and not is_known_class(each))

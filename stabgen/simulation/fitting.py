@@ -68,13 +68,18 @@ def _keep_freed_memory() -> None:
     np.empty(30 * 2**20, dtype=np.uint8)
 
 
+def _lock_unless(is_thread_safe: bool) -> AbstractContextManager[Any]:
+    return nullcontext() if is_thread_safe else threading.Lock()
+
+
 class Fitter:
     """Fits batches of one plan. It is safe across threads, and a batch's bits never depend on the task."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self._is_own = plan, not is_known_class(type(plan.learner))
         self._last_block: tuple[int, tuple[Any, list[Draw]]] = -1, (None, [])
-        self._turn: AbstractContextManager[Any] = nullcontext() if plan.is_thread_safe else threading.Lock()
+        self._turn = _lock_unless(plan.is_thread_safe)
+        self._turn_to_draw = _lock_unless(is_known_class(type(plan.population)))
         _keep_freed_memory()
         with single_threaded_blas():
             self._evaluate = _evaluator(plan)
@@ -87,7 +92,8 @@ class Fitter:
         """A slow learner takes many tasks over one block, so the last one is kept."""
         plan, (number, drawn) = self.plan, self._last_block
         if number != block:
-            samples = plan.population.draw(plan.rng(DATA_STREAM, block), plan.block_size, plan.n)
+            with self._turn_to_draw:
+                samples = plan.population.draw(plan.rng(DATA_STREAM, block), plan.block_size, plan.n)
             drawn = samples, _draws(plan, block)
             if plan.batch_size < plan.block_size and not self._is_own:  # a user's evaluator may write into it
                 self._last_block = block, drawn

@@ -74,6 +74,25 @@ def globally_seeded_sampler(n, rng):
     return rng.random((n, 2)) / 2, globally_seeded(rng.random(), n)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GloballySeededEvaluator(Ridge):
+    def batch_size(self, population, n):
+        return 4
+
+    def evaluator(self, population, n):
+        return lambda samples, rng: stabgen.Risks(*[globally_seeded(rng.random(), len(samples))] * 2)
+
+
+class GloballySeededPopulation(stabgen.FinitePopulation):
+    def block_size(self, n):
+        return 4
+
+    def draw(self, rng, datasets, n):
+        return super().draw(
+            np.random.default_rng(int(1e9 * globally_seeded(rng.random(), 1)[0])), datasets, n
+        )
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
     ("population", "learner"),
@@ -82,8 +101,10 @@ def globally_seeded_sampler(n, rng):
         ("synthetic", LogisticRegression(solver="liblinear", dual=True, C=10)),
         ("synthetic", GloballySeededRidge(lam=0.01)),
         (stabgen.SampledPopulation(globally_seeded_sampler, test_size=100), {"name": "ridge", "lam": 0.01}),
+        ("synthetic", GloballySeededEvaluator(lam=0.01)),
+        (GloballySeededPopulation(np.eye(3), [0.1, 0.5, 0.9]), {"name": "ridge", "lam": 0.01}),
     ],
-    ids=["svm", "liblinear", "subclass", "sampler"],
+    ids=["svm", "liblinear", "subclass", "sampler", "evaluator", "population"],
 )
 def test_threads_take_turns_at_a_shared_generator(monkeypatch, population, learner):
     monkeypatch.setattr(spreading, "_THREAD_TASK", 0)
@@ -92,6 +113,20 @@ def test_threads_take_turns_at_a_shared_generator(monkeypatch, population, learn
         for jobs in (1, 2)
     )
     assert np.array_equal(serial.true_risk, spread.true_risk)
+
+
+def test_threads_take_turns_at_a_solver_that_sets_the_warning_filters():
+    """Its warning of a singular matrix would be raised as an error in another thread."""
+    assert plan_cell("synthetic", LogisticRegression(), n=50).is_thread_safe
+    assert not plan_cell("synthetic", LogisticRegression(solver="newton-cholesky"), n=50).is_thread_safe
+
+
+def test_a_subclass_with_its_own_evaluator_runs_in_threads_only_if_it_says_so():
+    class Declared(GloballySeededEvaluator):
+        runs_in_threads = True
+
+    assert not plan_cell("synthetic", GloballySeededEvaluator(lam=1), n=50).runs_in_threads
+    assert plan_cell("synthetic", Declared(lam=1), n=50).runs_in_threads
 
 
 def test_worker_threads_have_one_blas_thread_whatever_the_caller_has(monkeypatch):
