@@ -54,7 +54,7 @@ def as_mapping(kind: str, given: Any) -> Any:
         return {"name": "import", "class": name, "claimed_gamma": claimed} | settings | {"name": "import"}
     if kind == "population" and not _is_made(kind, found) and _is_sampler(found):
         return settings | {"name": "import", "sample": name}
-    if not (_is_learner(found) if kind == "learner" else _is_made(kind, found) or callable(found)):
+    if not (_is_learner(found) if kind == "learner" else _is_made(kind, found) or _has_signature(found)):
         raise ArgumentError(f"{kind}.name", name, _allowed(kind), suggestion(name, PARTS[kind]))
     return settings
 
@@ -146,14 +146,20 @@ def _is_learner(found: Any) -> bool:
     return isinstance(found, Learner) or (isinstance(found, type) and issubclass(found, Learner))
 
 
+def _has_signature(found: Any) -> bool:
+    """Whether it can be called, and shows its parameters, as some compiled functions do not."""
+    try:
+        inspect.signature(found)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def _is_sampler(found: Any) -> bool:
     """Whether it starts as ``f(n, rng)`` does, and so is not a function that makes a population."""
-    if isinstance(found, type) or not callable(found):
+    if isinstance(found, type) or not _has_signature(found):
         return False
-    try:
-        first = list(inspect.signature(found).parameters.values())[:2]
-    except ValueError:
-        return False
+    first = list(inspect.signature(found).parameters.values())[:2]
     return len(first) == 2 and (first[0].name == "n" or first[1].name in ("rng", "generator", "random_state"))
 
 
