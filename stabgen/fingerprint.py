@@ -213,7 +213,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # an empty cell
             yield cell.cell_contents
-    for instruction in _instructions(function.__code__):
+    for instruction in instructions(function.__code__):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             yield function.__globals__.get(instruction.argval)
         elif instruction.opname == "IMPORT_NAME":
@@ -224,11 +224,12 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
                     yield _source(spec.origin)
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+def instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    """Those of ``code``, and of the code that is nested in it."""
     yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _instructions(constant)
+            yield from instructions(constant)
 
 
 def _state(value: Any) -> Iterator[Any]:

@@ -13,7 +13,7 @@ from stabgen.fingerprint import is_plain
 from stabgen.learners import bare, estimator_losses, foreign, refitting, requirements
 from stabgen.learners.base import LOSS_BOUND, SCALE, Learner
 from stabgen.learners.loading import instantiate, seeded
-from stabgen.learners.losses import REGRESSION_LOSSES
+from stabgen.learners.losses import REGRESSION_LOSSES, name_with_target_bound
 from stabgen.learners.randomisation import is_randomised
 from stabgen.learners.row_losses import Loss, checked_loss, resolve_loss
 from stabgen.learners.trainable import has_proof
@@ -63,7 +63,7 @@ class EstimatorAdapter(Learner):
 
     @cached_property
     def row_loss(self) -> Loss:
-        """The loss of a resolved adapter, whose defaults no longer depend on the targets."""
+        """The loss of a resolved adapter, whose defaults are settled for its targets."""
         return resolve_loss(
             self.loss,
             self.class_,
@@ -89,8 +89,8 @@ class EstimatorAdapter(Learner):
 
     @property
     def loss_name(self) -> str:
-        is_rescaled = self.loss in tuple(REGRESSION_LOSSES) and self.target_bound not in (None, 1)
-        return f"{self.row_loss.name} (±{self.target_bound:g})" if is_rescaled else self.row_loss.name
+        name = self.row_loss.name
+        return name_with_target_bound(name, self.target_bound) if isinstance(self.loss, str) else name
 
     @property
     def loss_description(self) -> str:

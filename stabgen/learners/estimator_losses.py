@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stabgen.learners.losses import ScoreLoss
 from stabgen.validation import Floats
@@ -31,12 +32,17 @@ def predicted_values(model: Any, X: Any, rows: int) -> Floats:
     return _finite(_predicted(model, X, rows), model)
 
 
-def _predicted(model: Any, X: Any, rows: int) -> Any:
-    answers = np.ravel(model.predict(X))
+def one_for_each_row(model: Any, answers: NDArray[Any], rows: int) -> NDArray[Any]:
+    """The model's flat ``answers``, once there are as many as ``rows``."""
     if len(answers) != rows:
         raise ValueError(
             f"{type(model).__name__} must predict one value for each of {rows:,} rows; got {len(answers):,}."
         )
+    return answers
+
+
+def _predicted(model: Any, X: Any, rows: int) -> Any:
+    answers = one_for_each_row(model, np.ravel(model.predict(X)), rows)
     if answers.dtype.kind == "f":
         _finite(answers, model)
     return answers

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.learners import bare
-from stabgen.learners.estimator_losses import has_own_loss, is_classifier
+from stabgen.learners.estimator_losses import has_own_loss, is_classifier, one_for_each_row
 from stabgen.learners.loading import fresh_copy, seeded
 from stabgen.validation import Integers
 
@@ -221,9 +221,5 @@ def predicted(
     model: Any, X: Any, rows: Integers | None = None, columns: Integers | None = None
 ) -> NDArray[Any]:
     """The model's prediction for each of ``rows``. ``columns`` are its training rows, in a kernel."""
-    answers, asked = np.array(model.predict(take(X, rows, columns))).ravel(), shape_of(X)[0]
-    if len(answers) != (asked := asked if rows is None else len(rows)):
-        raise ValueError(
-            f"{type(model).__name__} must predict one value for each of {asked:,} rows; got {len(answers):,}."
-        )
-    return answers
+    answers = np.array(model.predict(take(X, rows, columns))).ravel()
+    return one_for_each_row(model, answers, shape_of(X)[0] if rows is None else len(rows))

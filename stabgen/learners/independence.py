@@ -3,7 +3,6 @@
 What a base holds can be read off it. What its code does can only be sampled, so a pass proves nothing.
 """
 
-import dis
 import functools
 import inspect
 import sys
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from stabgen.fingerprint import instructions
 from stabgen.learners.loading import fresh_copy
 from stabgen.validation import Integers
 
@@ -84,10 +84,7 @@ def _parts_of(value: Any) -> list[Any]:
 
 def _global_names(code: CodeType) -> Iterator[str]:
     """Unlike `inspect.getclosurevars`, this reads nested code, and takes no attribute for a variable."""
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _global_names(constant)
+    yield from (step.argval for step in instructions(code) if step.opname == "LOAD_GLOBAL")
 
 
 def _is_users(module: Any) -> bool:

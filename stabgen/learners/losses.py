@@ -103,6 +103,12 @@ MARGIN_LOSSES = {"ramp": _ramp, "symmetric_ramp": _symmetric_ramp, "brier": _bri
 REGRESSION_LOSSES = {"squared": _squared, "absolute": _absolute}
 
 
+def name_with_target_bound(name: str, target_bound: float | None) -> str:
+    """The name of a loss, with the bound that rescales it if it is a regression loss."""
+    is_rescaled = name in REGRESSION_LOSSES and target_bound not in (None, 1)
+    return f"{name} (±{target_bound:g})" if is_rescaled else name
+
+
 def named_loss(name: str, *, classifies: bool, margin: float = 1.0, target_bound: float = 1.0) -> ScoreLoss:
     """A classifier's or a regressor's loss, by name."""
     table = MARGIN_LOSSES if classifies else REGRESSION_LOSSES

@@ -87,8 +87,7 @@ class Rescored(Learner):
             raise requirements.misfit(
                 self.kind, population, "a table of rows or a sampler, to take another loss"
             )
-        table = population
-        return self._adapter(table, n).resolve(population, n)
+        return self._adapter(population, n).resolve(population, n)
 
     def resolve_sampled(self, population: Sampled, n: int) -> Learner:
         table = population.table(None, population.preview[1])

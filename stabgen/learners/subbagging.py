@@ -164,7 +164,7 @@ class Subbagging(Trainable):
         """Fit the members, and refuse a base that is seen to break what the proofs assume of it."""
         # A check that raises would tell of protected rows, so their base is row-wise by construction.
         # A tree only compares a row's own values with thresholds.
-        if getattr(self.base, "is_guarded", False) or type(self.base).__module__.startswith("sklearn.tree."):
+        if getattr(self.base, "is_guarded", False) or bare.is_tree(self.base):
             return self._fit(X, y)
         model = self._fit(X, y) if independence.is_known_row_wise(self.base) else self._fit_isolated(X, y)
         trained = [

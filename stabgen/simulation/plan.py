@@ -11,6 +11,7 @@ from stabgen import bounds
 from stabgen.fingerprint import digest, fingerprint, is_known_class
 from stabgen.guarantees import Stability, StabilityKind
 from stabgen.learners.base import REFIT_BATCH_SIZE, Learner
+from stabgen.learners.losses import name_with_target_bound
 from stabgen.samples import Population, Sampled, power_of_two_below
 from stabgen.simulation.claims import Claim, resolve_claims
 from stabgen.simulation.info import CellInfo, Change
@@ -130,11 +131,6 @@ class Plan:
         return identity
 
     @cached_property
-    def key(self) -> str:
-        """The name under which the cell's trials are stored."""
-        return digest(self.identity)[:24]
-
-    @cached_property
     def _entropy(self) -> int:
         return int(digest([self.seed, self.population.name, self.n])[:32], 16)
 
@@ -247,11 +243,8 @@ def _is(value: object, word: Literal["auto", "all"]) -> bool:
 def _loss_with_scale(learner: Learner) -> str:
     """The loss's name, with any setting that makes it another loss, so that the two never pass for one."""
     name, margin = learner.loss_name, getattr(learner, "margin", 1)
-    target_bound, cap = getattr(learner, "target_bound", None), learner.largest_loss
     if name in ("ramp", "symmetric_ramp") and margin != 1:
         return f"{name} (margin {margin:g})"
-    if name in ("squared", "absolute") and target_bound not in (None, 1):
-        return f"{name} (±{target_bound:g})"
     if name in ("squared_error", "absolute_error") and "capped" in learner.loss_description:
-        return f"{name} (at most {cap:g})"
-    return name
+        return f"{name} (at most {learner.largest_loss:g})"
+    return name_with_target_bound(name, getattr(learner, "target_bound", None))

@@ -11,6 +11,7 @@ from stabgen.simulation.plan import Plan
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.planning import PlannedCell, Sweep
 from stabgen.sweep.trial_files import is_intact
+from stabgen.text import counted
 
 MEMORY_PER_DATASET, DISK_PER_DATASET, DISK_PER_CELL = 32, 17, 8000
 TIMING_SECONDS = 20.0
@@ -104,7 +105,7 @@ def estimates_text(estimates: list[Estimate]) -> str:
     untimed = sum(item.seconds is None for item in estimates)
     memory = max(item.memory_bytes for item in estimates) + _working_set_bytes()
     lines.append(
-        f"{len(estimates):,} cell{'s' * (len(estimates) != 1)}, "
+        f"{counted(len(estimates), 'cell')}, "
         f"{sum(item.state == 'stored' for item in estimates):,} already stored. "
         f"Estimated: {_duration(sum(item.seconds or 0 for item in estimates))} on one core"
         f"{f' (without {untimed:,} not timed)' if untimed else ''}, {_size(memory)} of memory, "

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from stabgen.learners.scored import STRENGTHS
 from stabgen.simulation.registry import PARTS, setting_names
 from stabgen.simulation.settings import SETTINGS
 from stabgen.sweep.documents import parse_document
@@ -13,7 +14,6 @@ from stabgen.validation import ArgumentError, suggestion
 
 Overrides = Mapping[str, Any] | Iterable[str]
 
-_STRENGTHS = ("lam", "C", "alpha", "gamma")
 _YAML_VALUE = re.compile(r"""[\[{"'].*|[\w.+-]+""", re.DOTALL)
 
 
@@ -44,8 +44,8 @@ def apply(studies: list[dict[str, Any]], key: str, value: Any) -> None:
     if not owners:
         raise ValueError(_unknown(studies, key, value))
     for owner in owners:
-        if kind == "learner" and len(path) == 1 and path[0] in _STRENGTHS and _has_one_strength(owner):
-            for other in _STRENGTHS:
+        if kind == "learner" and len(path) == 1 and path[0] in STRENGTHS and _has_one_strength(owner):
+            for other in STRENGTHS:
                 owner.pop(other, None)
         owner[path[-1]] = plain(value)
     for study in studies:
@@ -56,7 +56,7 @@ def _has_one_strength(learner: dict[str, Any]) -> bool:
     """In a user's own learner, lam and alpha may well be two settings."""
     name = learner["name"]
     is_built_in = isinstance(name, str) and name in PARTS["learner"]
-    return is_built_in or set(_STRENGTHS) <= set(setting_names("learner", name))
+    return is_built_in or set(STRENGTHS) <= set(setting_names("learner", name))
 
 
 def _mappings(studies: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:

@@ -8,7 +8,9 @@ import pytest
 
 from stabgen import FinitePopulation, simulate
 from stabgen.estimators import StableRidge
+from stabgen.fingerprint import digest
 from stabgen.importing import importing_from
+from stabgen.learners.mean import Mean
 from stabgen.simulation.plan import plan_cell
 
 RIDGE = {"name": "ridge", "lam": 1}
@@ -77,6 +79,13 @@ class Mean:
         ({"learner": {**NEIGHBOURS, "params": {"n_neighbors": 0}}}, "n_neighbors"),
         ({"learner": {**NEIGHBOURS, "class": "sklearn.nothing.Here"}}, r"learner\.class must be"),
         ({"learner": {**NEIGHBOURS, "class": "os.getcwd"}}, r"fit\(X, y\)"),
+        ({"learner": "math.sqrt"}, r"learner\.name must be .*; got 'math.sqrt'"),
+        ({"learner": {**RIDGE, "loss": "math.pi"}}, r"learner\.loss must be the dotted path of a function"),
+        ({"learner": {"name": Mean(), "claimed_gamma": -1}}, r"learner\.claimed_gamma must be"),
+        ({"learner": {"name": Mean(), "label": ""}}, r"learner\.label must be"),
+        ({"population": "os.getpid"}, r"population\.name must be .* It returned \d"),
+        ({"population": "sys.exit"}, "The population sys.exit cannot be made: SystemExit"),
+        ({"population": "builtins.max"}, r"population\.name must be .*; got 'builtins.max'"),
         ({"learner": "sgd", "n": 10**8}, "needs every row"),
         ({"learner": "subbagging", "n": 10**8}, "needs every row"),
         ({"learner": {**NEIGHBOURS, "claimed_gamma": 0.1}, "n": 10**8}, "needs every row"),
@@ -105,7 +114,9 @@ def test_a_subclass_of_our_estimator_has_no_proved_gamma():
 
 def test_the_key_follows_everything_that_decides_the_trials():
     def key(**settings):
-        return plan_cell(**{"population": "synthetic", "learner": RIDGE, "n": 100, **settings}).key
+        return digest(
+            plan_cell(**{"population": "synthetic", "learner": RIDGE, "n": 100, **settings}).identity
+        )
 
     changes = [
         {"n": 101},
@@ -147,7 +158,7 @@ def test_an_own_loss_beside_the_config(tmp_path):
         simulate("bernoulli", too_large.learner, n=10)
 
     (tmp_path / "own_mean.py").write_text(OWN_MEAN.replace("** 2", "** 4"))
-    assert planned(learner).key != plan.key
+    assert planned(learner).identity != plan.identity
 
 
 def test_a_randomised_estimator_repeats():

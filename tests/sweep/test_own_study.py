@@ -141,7 +141,7 @@ def test_the_tables_of_a_study(study):
     assert run.cells.parameter_distance.isna().tolist() == [False, False, True, True]
     assert run.checks[run.checks.label == "OLS & co"].claim.tolist() == ["my_tail", "spread"] * 2
     assert len(run.checks) == 2 * 2 + 2 * 15
-    stored = pd.read_csv(study / "serial" / "cells.csv", float_precision="round_trip")
+    stored = pd.read_csv(study / "serial" / "cells.csv", engine="pyarrow")
     pd.testing.assert_frame_equal(stored.drop(columns="note"), run.cells.drop(columns="note"))
     assert "OLS &amp; co" in run._repr_html_()
     with pytest.raises(ValueError, match="index must be a whole number from 0 to 3"):
