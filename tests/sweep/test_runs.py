@@ -225,6 +225,24 @@ def test_the_stored_format_1_run_opens(tmp_path):
     assert stored.items() <= contents(folder / "trials").items()
 
 
+def test_the_stored_format_2_run_opens(tmp_path):
+    """This run is never to be regenerated: users hold directories like it."""
+    folder = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "run")
+    results = load(folder)
+    assert (results.manifest.format, results.unfinished, len(results.outcomes)) == (2, 0, 4)
+    for name, table in (("checks.csv", results.checks), ("cells.csv", results.cells)):
+        expected = pd.read_csv(folder / name, engine="pyarrow").dropna(axis=1, how="all")
+        found = table[expected.columns].replace("", np.nan)
+        pd.testing.assert_frame_equal(found, expected, check_exact=True, check_dtype=False)
+    assert [results.gaps(cell).mean() for cell in range(4)] == pytest.approx(list(results.cells.gap))
+    assert results.trials(0).loo_risk.mean() == pytest.approx(results.cells.loo_risk[0])
+    picked = results.checks[results.checks.claim == "selected_gap"].estimate
+    assert list(results.judge(["selected_gap"]).estimate) == pytest.approx(list(picked))
+    stored = contents(folder / "trials")
+    stabgen.run(results.config, folder, report=False)
+    assert stored.items() <= contents(folder / "trials").items()
+
+
 def test_memory_grows_by_at_most_32_bytes_a_dataset(tmp_path):
     def peak(trials):
         tracemalloc.start()
