@@ -9,6 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import stabgen
+from stabgen.assessment.certification.inputs import RawColumns
+from stabgen.data.tables import as_table
 from tests.assessment.people import certify, people, pipeline
 
 FRAME = people(200)
@@ -73,3 +75,54 @@ def test_a_failure_in_a_bag_names_the_way_out():
     strict = make_pipeline(OneHotEncoder(), LogisticRegression())
     with pytest.raises(ValueError, match=r"Pipeline could not be subbagged.*holdout.*Fir"):
         certify(frame, estimator=strict, method="best", features=["town"])
+
+
+def as_the_model_gets(training, new):
+    """The values ``new``, in a column that held the two values ``training``."""
+    table = as_table(pd.DataFrame({"x": training}))
+    return RawColumns.of(table, ["x"], {"x": "x"}, np.arange(2)).rows(as_table({"x": new})).x
+
+
+DAYS = pd.Series(pd.to_datetime(["2020-01-01 10:00", "2020-07-01 00:00"]))
+IN_PARIS = DAYS.dt.tz_localize("Europe/Paris")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series([1, 2]),
+        pd.Series([2**53 + 1, 2**53 + 3]),
+        pd.Series([True, None], dtype="boolean"),
+        pd.Series(["elm", "Elm"], dtype="category"),
+        pd.Series([10, 2], dtype="category"),
+        DAYS,
+        DAYS.where([True, False]),
+        IN_PARIS,
+        IN_PARIS.astype("timestamp[us, tz=Europe/Paris][pyarrow]"),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_text_is_read_into_the_type_that_the_column_had_in_training(column):
+    spelt = ["" if pd.isna(value) else str(value) for value in column]
+    pd.testing.assert_series_equal(as_the_model_gets(column, spelt), column, check_names=False)
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "wanted"),
+    [
+        ([True, False], ["1", "maybe"], "true or false"),
+        (DAYS, ["2020-01-01", "1/2/2020"], "an ISO 8601 date without a time zone"),
+        (DAYS, ["2020-01-01", "2020-01-01T00:00+01:00"], "an ISO 8601 date without a time zone"),
+        (IN_PARIS, ["2020-01-01T10:00Z", "2020-01-01 10:00"], "an ISO 8601 date with a time zone"),
+    ],
+)
+def test_a_cell_that_cannot_take_the_training_type_is_named(training, new, wanted):
+    with pytest.raises(ValueError, match=f"row 2, column 'x'.* is not {wanted}"):
+        as_the_model_gets(training, new)
+
+
+@pytest.mark.parametrize(("values", "first"), [(1000, " 0a"), (1001, "0a")])
+def test_padding_is_restored_unless_the_column_is_free_text(values, first):
+    table = as_table(pd.DataFrame({"x": [f" {i}a" for i in range(values)]}))
+    column = RawColumns.of(table, ["x"], {"x": "x"}, np.arange(values)).columns["x"]
+    assert column.read(as_table({"x": ["0a"]}), "x", verbatim=False)[0] == first

@@ -26,6 +26,7 @@ _OBJECT_KINDS: Any = {
     "mixed-integer-float": "number",
 }
 _MAX_ORIGINALS = 1000
+_ZONE = r"\d[T ]\d.*[Z+-]"
 
 
 @dataclass(frozen=True)
@@ -121,18 +122,24 @@ class RawColumn:
 
     def _parsed(self, texts: "pd.Series[Any]", table: Table, name: str) -> Any:
         if self.kind == "time":
-            is_zoned = getattr(pd.api.types.pandas_dtype(self.dtype), "tz", None) is not None
-            values = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=is_zoned)
+            is_zoned = _is_zoned(self.dtype)
+            # A zone on one side only would have to be guessed, and a guess shifts the hour.
+            alike = texts.where(texts.str.contains(_ZONE, na=False) == is_zoned)
+            values = pd.to_datetime(alike, format="ISO8601", errors="coerce", utc=is_zoned)
+            wanted = f"an ISO 8601 date {'with' if is_zoned else 'without'} a time zone, as in training"
         else:
             values = texts.str.lower().map({"true": True, "false": False, "1": True, "0": False})
+            wanted = "true or false"
         if (is_stray := (values.isna() & texts.notna()).to_numpy()).any():
-            row, wanted = (
-                int(is_stray.argmax()),
-                "an ISO 8601 date" if self.kind == "time" else "true or false",
-            )
+            row = int(is_stray.argmax())
             raise ValueError(f"{table.place(row, name)}: {shown(texts.iloc[row])} is not {wanted}.")
         has_gaps = self.kind == "flag" and self.dtype != "object" and values.isna().any()
         return values.astype(pd.api.types.pandas_dtype("boolean" if has_gaps else self.dtype))
+
+
+def _is_zoned(dtype: str) -> bool:
+    kind = pd.api.types.pandas_dtype(dtype)
+    return getattr(getattr(kind, "pyarrow_dtype", kind), "tz", None) is not None
 
 
 def _spelling(value: Any) -> str:
