@@ -3,6 +3,7 @@
 import math
 import sys
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -227,3 +228,8 @@ def test_a_selection_displays_as_a_table_that_marks_what_is_not_private():
         assert text.count("(NOT private)") == 2
         assert "StableSVC(C=0.02)" in text
         assert "0.05724" in text
+
+
+def test_the_printed_shortfall_is_never_below_the_bound():
+    selection = replace(stabgen.select(PAIR, X, Y, epsilon=1, seed=0), expected_shortfall=0.1231)
+    assert "at most 0.124 above the best" in " ".join(str(selection).split())

@@ -108,7 +108,7 @@ class Selection(DisplaysAsTable):
             privacy,
             self._protection(),
             f"Mechanism: {self.mechanism}, at sensitivity {self.sensitivity:.4g}. On average the choice's "
-            f"training loss is at most {self.expected_shortfall:.3g} above the best.",
+            f"training loss is at most {rounded_up(self.expected_shortfall, 3)} above the best.",
             "A model that is then trained on these rows is not private, nor is its loss or its certificate.",
         ]
         if self.empirical_risks is None:
