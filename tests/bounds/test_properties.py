@@ -140,6 +140,11 @@ def test_units_and_broadcasting(bound):
     assert bound(n=[[10], [1000]], gamma=[0.1, 1e-3], delta=0.05)[1, 1] == value
 
 
+def test_shapes_that_do_not_broadcast_are_named():
+    with pytest.raises(ValueError, match=r"do not broadcast: n \(2,\), gamma \(3,\)\."):
+        bounds.tightest(n=[10, 100], gamma=[0.1, 0.2, 0.3], delta=0.05)
+
+
 def test_second_moments_and_risks_scale_with_the_loss():
     for bound in SECOND_MOMENTS:
         assert bound(n=9, gamma=0.3, loss_bound=3) == pytest.approx(9 * bound(n=9, gamma=0.1))
