@@ -1,10 +1,13 @@
 """A saved model predicts as it did, in another process and in later releases."""
 
 import importlib
+import inspect
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -15,13 +18,24 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import stabgen
+from stabgen.assessment.certification.inputs import Form
+from stabgen.assessment.certification.stored_predictors import Store
 from stabgen.cli.certify import command as certify_command
 from tests.assessment.people import certify, people, pipeline
-from tests.assessment.test_certify_own_models import Copied
+from tests.assessment.saved_estimators import NearestCode
+from tests.assessment.test_certify_own_models import Centroid, Copied
 
 FRAME, FRESH = people(120), people(200, seed=5)
 FORMAT_1 = Path(__file__).with_name("saved_format_1")
 STRONG = {"params": {"C": 1}}
+
+
+class Halving(Copied):
+    def bounded(self, X):
+        return super().bounded(X) / 2
+
+    def proved_stability(self, n):
+        return super().proved_stability(n)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +43,7 @@ STRONG = {"params": {"C": 1}}
     [
         ("late", STRONG, False),
         ("late", {"learner": Copied, **STRONG}, False),
+        ("late", {"learner": Halving, **STRONG}, True),
         ("late", {"learner": "kernel_svm", **STRONG}, False),
         ("late", {"ranges": {"age": (0, 100)}}, False),
         ("bill", {"learner": "kernel_ridge", "params": {"alpha": 1, "random_features": 20}}, False),
@@ -36,6 +51,8 @@ STRONG = {"params": {"C": 1}}
         ("band", {}, False),
         ("band", {"method": "holdout"}, False),
         ("band", {"estimator": pipeline(GaussianNB())}, True),
+        ("band", {"estimator": NearestCode()}, True),
+        ("late", {"learner": Centroid}, True),
         ("late", {"estimator": GaussianNB(), "method": "out_of_bag"}, True),
         ("bill", {"estimator": LinearRegression(), "method": "out_of_bag"}, True),
     ],
@@ -81,6 +98,26 @@ def test_format_1_opens(name):
     )
     expected = rows[name].tolist()
     assert model.predict(rows).tolist() == (pytest.approx(expected) if model.loss == "squared" else expected)
+
+
+@pytest.mark.filterwarnings("ignore::stabgen.TableNotice")
+@pytest.mark.parametrize("name", pd.read_csv(FORMAT_1 / "answers.csv").columns)
+def test_format_1_reads_a_file_as_it_did(name):
+    """answers.csv has what these models predicted for rows.csv before saving."""
+    model = stabgen.load_model(FORMAT_1 / name, allow_pickle=any((FORMAT_1 / name).glob("*.pkl")))
+    predicted, expected = model.predict(FORMAT_1 / "rows.csv"), pd.read_csv(FORMAT_1 / "answers.csv")[name]
+    if model.loss == "zero_one":
+        assert list(map(str, predicted)) == expected.tolist()
+    else:
+        assert predicted == pytest.approx(expected.to_numpy())
+
+
+def test_format_1_has_an_example_of_every_part_and_form_of_rows():
+    kept = "".join(path.read_text() for path in FORMAT_1.glob("*/model.json"))
+    parts = re.findall(r'case "(\w+)"', inspect.getsource(Store.restore))
+    assert parts
+    assert [part for part in parts if f'"kind": "{part}"' not in kept] == []
+    assert set(re.findall(r'"form": "(\w+)"', kept)) == {"raw", *get_args(Form)}
 
 
 def test_only_a_saved_model_is_replaced(tmp_path):

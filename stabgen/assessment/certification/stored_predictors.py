@@ -17,7 +17,7 @@ from stabgen.learners.ensemble import ConstantModel, Ensemble
 from stabgen.learners.foreign import Recoded
 from stabgen.learners.kernels import KernelModel, RandomFeatureModel
 from stabgen.learners.linear import LinearModel
-from stabgen.learners.trainable import has_proof
+from stabgen.learners.trainable import Trainable, has_proof
 from stabgen.samples import project
 from stabgen.validation import Floats, Integers
 
@@ -113,7 +113,7 @@ class Store:
         """Plain values for a predictor. One that the user supplied is kept whole."""
         if not is_built_in:
             return self._foreign(predictor)
-        if has_proof(predictor):
+        if _has_essentials(predictor):
             predictor = _essentials(predictor)
         match predictor:
             case ScorePredictor(model, row_bound, target_bound, has_probabilities):
@@ -207,6 +207,12 @@ class Store:
 def _holding(wrapper: Any, model: Any) -> Any:
     wrapper.model_ = model
     return wrapper
+
+
+def _has_essentials(estimator: Any) -> bool:
+    """Plain data cannot say how a user's learner bounds its rows, if it does so in its own way."""
+    learner: Any = getattr(estimator, "learner_", None)
+    return has_proof(estimator) and type(learner).bounded is Trainable.bounded
 
 
 def _essentials(estimator: Any) -> ScorePredictor | EnsemblePredictor:
