@@ -152,9 +152,10 @@ class Stability:
         return float(effective_gamma(gamma=self.gamma, beta=self.beta))
 
     def __str__(self) -> str:
+        gamma, beta = rounded_up(self.gamma), rounded_up(self.beta)
         if self.notion is StabilityKind.REPLACE_ONE:
-            return f"{self.source} beta = {self.beta:.4g} (replace-one only; gamma stands for beta/2)"
-        return f"{self.source} gamma = {self.gamma:.4g}, beta = {self.beta:.4g}"
+            return f"{self.source} beta = {beta} (replace-one only; gamma stands for beta/2)"
+        return f"{self.source} gamma = {gamma}, beta = {beta}"
 
 
 def _capped(constant: float, loss_bound: float) -> float:
@@ -257,7 +258,7 @@ class Certificate(DisplaysAsTable):
         return DisplayTable(title="Certificate", rows=rows, notes=["print() gives the assumptions."])
 
     def __str__(self) -> str:
-        stability = "" if self.gamma is None else f", gamma = {self.gamma:.4g}"
+        stability = "" if self.gamma is None else f", gamma = {rounded_up(self.gamma)}"
         lines = [
             f"Certified risk: at most {rounded_up(self.certified_risk)}{' (vacuous)' * self.vacuous}, "
             f"except with probability {self.delta:g}",

@@ -57,10 +57,10 @@ class Range:
             raise ArgumentError(name, value, self.allowed) from None
         inside = values >= self.low if self.includes_low else values > self.low
         inside &= values <= self.high if self.includes_high else values < self.high
-        if self.whole and given.dtype.kind not in "iu":
-            inside &= values == np.floor(values)
         if not inside.all():
             raise ArgumentError(name, given[~inside].flat[0], self.allowed)
+        if self.whole and given.dtype.kind not in "iu" and (is_fraction := values != np.floor(values)).any():
+            raise ArgumentError(name, given[is_fraction].flat[0], self.allowed, "Round it first.")
         return values
 
     def number(self, name: str, value: Any) -> float:

@@ -81,3 +81,7 @@ def test_the_package_and_its_help_load_nothing_heavy():
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert printed.stdout.endswith("[]\n")
+
+
+def test_a_printed_constant_is_never_below_the_proved_one():
+    assert str(Stability.remove_one(0.123401, loss="any")) == "proved gamma = 0.1235, beta = 0.2469"

@@ -15,7 +15,7 @@ from stabgen.estimators.base import StableEstimator
 from stabgen.estimators.relabelling import Relabelled, Rescaled
 from stabgen.guarantees import Stability, StabilityKind
 from stabgen.importing import is_dotted, locate
-from stabgen.learners.base import Learner
+from stabgen.learners.base import Learner, is_learner_or_class
 from stabgen.learners.loading import fresh_copy
 from stabgen.learners.losses import named_loss
 from stabgen.learners.registry import DEFAULT_LEARNERS, LEARNERS, table_learners
@@ -106,7 +106,7 @@ def located_learner(learner: Any) -> str | Learner | type[Learner] | None:
         return learner
     allowed = f"one of {', '.join(names)}, or a subclass of stabgen.Learner or its dotted name"
     found = locate("learner", learner, allowed) if is_dotted(learner) else learner
-    if from_learner.is_learner_or_class(found):
+    if is_learner_or_class(found):
         return found
     hint = "A scikit-learn estimator is no Learner." if hasattr(found, "fit") else suggestion(learner, names)
     raise ArgumentError("learner", learner, allowed, hint)

@@ -14,7 +14,8 @@ _PARAMETERS = {
     "beta": (
         _OPTIONAL,
         "Replace-one stability: the most that replacing an example moves the loss. Give gamma, beta or both. "
-        "The formula is evaluated with min(gamma, beta / 2) for gamma.",
+        "The formula is evaluated with min(gamma, beta / 2) for gamma. Choose by the definition and not by "
+        "the letter: what Bousquet and Elisseeff call beta is remove-one, and must be given as gamma.",
     ),
     "delta": ("array_like", "The probability with which the bound may fail, strictly between 0 and 1."),
     "empirical_risk": ("array_like", "The mean loss on the n examples."),

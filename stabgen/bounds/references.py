@@ -64,6 +64,7 @@ STABGEN = Reference(
     {
         "author": "{The stabgen developers}",
         "title": "{stabgen}: generalization bounds from uniform stability",
+        "year": "2026",
         "note": f"Software, version {__version__}. Its proofs are model-written and not peer-reviewed",
     },
 )

@@ -10,7 +10,7 @@ from stabgen.bounds.comparison import bounds_table, compare
 from stabgen.bounds.metadata import COQ_SCOPE, STATUS_MEANINGS, BoundMetadata
 from stabgen.bounds.published import mean_gap
 from stabgen.bounds.tightest_bounds import risk, tightest, tightest_name
-from stabgen.guarantees import rounded_up
+from stabgen.guarantees import effective_gamma, rounded_up
 
 Summary = dict[str, Any]
 
@@ -18,18 +18,25 @@ Summary = dict[str, Any]
 def summarise(
     *,
     n: int,
-    gamma: float,
+    gamma: float | None = None,
+    beta: float | None = None,
     delta: float,
     sides: int,
     loss_bound: float,
     empirical_risk: float | None,
     published_only: bool,
 ) -> Summary:
-    """The tail bounds, second moments and lower bounds at one point, and the risk if it is asked for."""
+    """The tail bounds, second moments and lower bounds at one point, and the risk if it is asked for.
+
+    Its ``beta`` is None unless that constant decides the bounds, in which case ``gamma`` is half of it.
+    """
+    beta = None if beta is None or (gamma is not None and gamma <= beta / 2) else beta
+    gamma = float(effective_gamma(gamma=gamma, beta=beta))
     point: Summary = {"n": n, "gamma": gamma, "delta": delta, "loss_bound": loss_bound}
     choice: Summary = {"sides": sides, "published_only": published_only}
     summary = {
         **point,
+        "beta": beta,
         **choice,
         "tightest": tightest(**point, **choice),
         "tightest_name": tightest_name(**point, **choice),
@@ -73,7 +80,10 @@ def _distance_to_lower_bound(summary: Summary) -> str:
     if not summary["lower_bounds"]:
         return f"Lower bounds need n <= {lower.MAX_N:,} and gamma <= {summary['loss_bound'] / 2:g}."
     best = max(summary["lower_bounds"], key=lambda instance: instance["value"])
-    line = f"No theorem can give less than {_rounded_down(best['value'])} ({best['name']})"
+    line = (
+        "No bound on the gap from n, gamma and delta alone can be less than "
+        f"{_rounded_down(best['value'])} ({best['name']})"
+    )
     if best["value"] <= 0:
         return f"{line}."
     return f"{line}; the tightest is {summary['tightest'] / best['value']:.3g} times that."
@@ -88,6 +98,8 @@ def describe_plan(*, solved_for: str, value: float, gap: float, bound: str, buil
     else:
         answer = f"Least delta: {rounded_up(value)}"
     caveat = "" if built_in else f" It is {STATUS_MEANINGS['claimed']}."
+    if bound != "tightest":
+        caveat += " What follows compares the built-in bounds at that point."
     return f"{answer}, for {bound} to be at most {gap}.{caveat}"
 
 
@@ -108,8 +120,12 @@ def describe(summary: Summary) -> str:
         return f"at most {rounded_up(value)}{' (vacuous)' * (value >= loss_bound)}"
 
     gap = "|true risk - training risk|" if summary["sides"] == 2 else "true risk - training risk"
+    stability, change = f"gamma = {summary['gamma']:g}", "removing one moves the loss by at most gamma"
+    if summary["beta"] is not None:
+        stability = f"beta = {summary['beta']:g} (gamma stands for beta/2)"
+        change = "replacing one moves the loss by at most beta"
     lines = [
-        f"n = {summary['n']:,}, gamma = {summary['gamma']:g}, loss in [0, {loss_bound:g}]",
+        f"n = {summary['n']:,}, {stability}, loss in [0, {loss_bound:g}]",
         f"Except with probability {rounded_up(summary['delta'])}, {gap} is "
         f"{at_most(summary['tightest'])}, by {summary['tightest_name']}.",
     ]
@@ -118,6 +134,9 @@ def describe(summary: Summary) -> str:
             f"As a separate statement at the same delta: with training risk {summary['empirical_risk']:g}, "
             f"the true risk is {at_most(summary['risk'])}."
         )
+    if summary["delta"] > 0.5:
+        lines.append("delta is the probability of failure. For 95% confidence, give --delta 0.05.")
+    lines.append(f"This assumes independent examples from one distribution, and a proof that {change}.")
     header, *rows = str(bounds_table([*tails, *summary["second_moments"]])).splitlines()
     lines += [
         _distance_to_lower_bound(summary),
@@ -139,7 +158,7 @@ def describe(summary: Summary) -> str:
     lines += [f"{status}: {STATUS_MEANINGS[status]}" for status in statuses]
     used = ", ".join(filter(None, summary["coq_theorems"].values()))
     lines += [
-        "Coq theorem: its name in stabgen's proofs/Statements.v, or - if Coq has not checked the bound",
+        "Coq theorem: its name in proofs/Statements.v of stabgen's source, or - if Coq has not checked it",
         f"Of the results above the table, Coq has checked only: {used}.",
         COQ_SCOPE,
     ]

@@ -84,6 +84,8 @@ def _bibliography(name: str | None, published_only: bool) -> str:
         for each, metadata in known.items()
         if metadata is not None and metadata.status is not None and (metadata.published or not published_only)
     }
+    if name == "tightest" and published_only:
+        raise ValueError("Which published bound is tightest depends on the point. Give --n and --gamma too.")
     names = list(cited) if name is None else [one_of("bound", name, cited)]
     return bibliography((each, cited[each]) for each in names)
 
@@ -115,7 +117,12 @@ def _draw(ax: Any, results: Results, schedules: dict[str, _Schedule]) -> None:
 @click.command()
 @click.option("--n", type=float, metavar="N", help="The number of examples; 1e5 is accepted.")
 @click.option("--gamma", metavar="G", help="Remove-one stability: a number, C/n, C/sqrt(n) or C/n^P.")
-@click.option("--beta", metavar="B", help="Replace-one stability, in the same forms.")
+@click.option(
+    "--beta",
+    metavar="B",
+    help="Replace-one stability, in the same forms. Bousquet and Elisseeff's beta is remove-one: give it as "
+    "--gamma.",
+)
 @click.option(
     "--delta", type=float, metavar="D", help=f"The failure probability.  [default: {_DEFAULT_DELTA}]"
 )
@@ -158,7 +165,8 @@ def command(
 ) -> None:
     """Calculate and compare bounds on the gap between true and training risk, or plan n, gamma or delta.
 
-    The stability must be proved. A measured one is only a lower estimate, and certifies nothing.
+    The examples must be independent draws from one distribution, and the stability must be proved. A
+    measured one is only a lower estimate, and certifies nothing.
 
     \b
     stabgen bound --n 10000 --gamma 1e-4             every bound
@@ -166,13 +174,13 @@ def command(
     stabgen bound --gap 0.05 --n 10000               how stable?
     stabgen bound --gap 0.02 --n 10000 --gamma 1e-4  how sure?
     stabgen bound --bibtex --bound paper_tail        what to cite?
+    stabgen bound --bibtex --bound tightest          how to cite stabgen?
 
     The bounds named paper_* are those of Zhu, Hua and Gao (2022), and equal the earlier ones of Feldman and
     Vondrák (2018) at beta = 2 gamma.
     """
     from stabgen.bounds.resolving import resolve_bound
     from stabgen.bounds.summary import describe, describe_plan, summarise
-    from stabgen.guarantees import effective_gamma
     from stabgen.validation import whole_numbers
 
     if bibtex and as_json:
@@ -206,7 +214,7 @@ def command(
         )
     results = summarise(
         n=size,
-        gamma=float(effective_gamma(**_at(schedules, size))),
+        **_at(schedules, size),
         delta=_DEFAULT_DELTA if delta is None else delta,
         sides=sides,
         loss_bound=loss_bound,
@@ -220,6 +228,9 @@ def command(
     elif as_json:
         click.echo(json.dumps(_finite({"plan": plan, **results} if plan else results), indent=2))
     elif plan:
-        click.echo(f"{describe_plan(**plan, built_in=resolve_bound(name).built_in)}\n\n{describe(results)}")
+        click.echo(describe_plan(**plan, built_in=resolve_bound(name).built_in))
+        if plan["solved_for"] == "n" and any(each.scale and each.power <= 0.5 for each in schedules.values()):
+            click.echo("Some bounds rise again with n at such a stability, so check the n that you will use.")
+        click.echo(f"\n{describe(results)}")
     else:
         click.echo(describe(results))

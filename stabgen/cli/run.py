@@ -10,7 +10,16 @@ import click
 from stabgen.cli.report import show
 
 
-@click.command("run")
+class _RunCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            hint = "To change a key of the config, write it without dashes, as in seed=1."
+            raise click.UsageError(f"{error.format_message()}\n{hint}", ctx) from None
+
+
+@click.command("run", cls=_RunCommand)
 @click.argument("config")
 @click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
 @click.option("--out", metavar="DIR", help="The run directory.  [default: results/runs/NAME]")
@@ -27,7 +36,11 @@ from stabgen.cli.report import show
 @click.option("--scheduler", metavar="ADDRESS", help="Your Dask scheduler, in place of a local cluster.")
 @click.option("--dry-run", is_flag=True, help="List the cells with their estimated cost, and write nothing.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first cell that fails.")
-@click.option("--no-report", is_flag=True, help="Draw no report; 'stabgen report DIR' can do so later.")
+@click.option(
+    "--no-report",
+    is_flag=True,
+    help="Draw no report, and remove an outdated one. 'stabgen report DIR' draws it later.",
+)
 def command(
     config: str,
     overrides: tuple[str, ...],

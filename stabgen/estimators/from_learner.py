@@ -1,7 +1,7 @@
 """Estimators for a learner that has none of its own, such as a user's subclass of `Learner`."""
 
 from dataclasses import MISSING, fields
-from typing import Any, Self, TypeGuard
+from typing import Any, Self
 
 from stabgen.estimators.scored import ScoredClassifier, ScoredEstimator, ScoredRegressor
 from stabgen.fingerprint import is_known_class
@@ -59,10 +59,6 @@ class LearnerRegressor(LearnerEstimator, ScoredRegressor):
     """A learner of a number."""
 
     _has_proof = True
-
-
-def is_learner_or_class(given: object) -> TypeGuard[Learner | type[Learner]]:
-    return isinstance(given, Learner) or (isinstance(given, type) and issubclass(given, Learner))
 
 
 def estimator_of(learner: Learner | type[Learner], **settings: Any) -> LearnerEstimator:

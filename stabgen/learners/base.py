@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -514,3 +514,7 @@ class Learner:
                 given[1], getattr(self, given[1]), allowed, f"Give one of {', '.join(names)}."
             )
         return given
+
+
+def is_learner_or_class(given: object) -> TypeGuard[Learner | type[Learner]]:
+    return isinstance(given, Learner) or (isinstance(given, type) and issubclass(given, Learner))

@@ -151,7 +151,10 @@ def plot_bounds_against_n(
         panel.name("n", _N_LABEL),
         panel.name("gap", f"bound on the {'absolute ' * (sides == 2)}gap"),
         guides=series + guides,
-        notes=[f"Off the scale: {counted(hidden, 'bound')}"] * bool(hidden),
+        notes=[
+            f"Loss in [0, {loss_bound:g}]" * (loss_bound != 1),
+            f"Off the scale: {counted(hidden, 'bound')}" * bool(hidden),
+        ],
     )
 
 

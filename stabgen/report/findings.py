@@ -136,14 +136,22 @@ def headline(results: RunResults) -> str:
     rows = checks[checks["basis"] == basis]
     tallies = [Tally.of(rows, claim_pair(each)[0].name) for each in ("second_moment", "quantile")]
     subject = "The two stability bounds on the gap between the loss on new data and on the training data"
-    subject += ", taken at the claimed stability," * (basis != "proved")
+    condition = ", taken at the claimed stability," * (basis != "proved")
+    subject += condition
     if any(tally.counts["violated"] for tally in tallies):
         return f"{subject} do not both hold in this run."
     if not any(tally.counts["holds"] for tally in tallies):
         return f"{subject} are neither confirmed nor refuted by this run."
     least = min((tally.factors.min() for tally in tallies if len(tally.factors)), default=None)
-    loose = f", and are at least {factor_text(least)} times what was measured" if least else ""
-    return f"{subject} hold wherever this run can tell{loose}."
+    factor = f"at least {factor_text(least)} times what was measured" if least else ""
+    if all(tally.counts["holds"] for tally in tallies):
+        return f"{subject} hold wherever this run can tell{factor and f', and are {factor}'}."
+    held, other = ("mean square", "tail")[:: 1 if tallies[0].counts["holds"] else -1]
+    return (
+        f"The stability bound on the {held} of the gap between the loss on new data and on the training data"
+        f"{condition} holds wherever this run can tell{factor and f', and is {factor}'}. This run cannot "
+        f"tell for the bound on its {other}."
+    )
 
 
 def credit(checks: pd.DataFrame) -> str:

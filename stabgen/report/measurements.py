@@ -18,6 +18,7 @@ from stabgen.report.names import (
 from stabgen.report.rounding import interval_text
 from stabgen.simulation.summary import LEADING, RISKS, TRAILING
 from stabgen.text import counted, joined, number, shortened, upper_bound
+from stabgen.validation import ArgumentError
 
 # An upper bound is rounded up, and a lower estimate down.
 SIDES = {"gamma": "up", "l2_bound": "up", "proved_distance": "up", "observed_gamma": "down"}
@@ -44,6 +45,27 @@ def main_quantities(cells: pd.DataFrame) -> list[str]:
 
 def has(cells: pd.DataFrame, column: str) -> bool:
     return column in cells and bool(cells[column].notna().any())
+
+
+def chosen_rows(whole: pd.DataFrame, cells: pd.DataFrame | None) -> pd.DataFrame:
+    """The rows of a run's cells that a user chose. They are found by their index, so that must be intact."""
+    if cells is None:
+        return whole
+    allowed = "some rows of Run.cells, or None"
+    if not isinstance(cells, pd.DataFrame):
+        raise ArgumentError("cells", type(cells).__name__, allowed)
+    if "gap" not in cells:
+        raise ValueError(f"cells must be {allowed}; got a table with other columns, such as Run.checks has.")
+    shared = [column for column in whole.columns if column in cells]
+    if not cells.index.isin(whole.index).all() or any(
+        whole.loc[cells.index, column].map(as_text).tolist() != cells[column].map(as_text).tolist()
+        for column in shared
+    ):
+        raise ValueError(
+            f"cells must be {allowed}; got rows that differ from the run's rows at their index. Filter and "
+            "sort without reset_index or ignore_index, and rename with labels."
+        )
+    return whole.loc[cells.index.unique()]
 
 
 def setting_columns(cells: pd.DataFrame) -> list[str]:

@@ -54,6 +54,8 @@ def rounded(estimate: float, low: float = math.nan, high: float = math.nan, side
 
     middle = at_place(estimate, {"up": ROUND_CEILING, "down": ROUND_FLOOR}.get(side, ROUND_HALF_EVEN))
     if not has_interval:
+        if middle.adjusted() > largest:  # rounding carried into a further digit
+            return rounded(float(middle))
         return Rounded(text(middle), exponent=exponent)
     bottom, top = at_place(low, ROUND_FLOOR), at_place(high, ROUND_CEILING)
     margin = text(max(middle - bottom, top - middle)) if is_even or not half else ""

@@ -11,13 +11,12 @@ from stabgen.report import style
 from stabgen.report.checks import claim_pair
 from stabgen.report.grid import as_text, cell_notes, describe_settings, loss_suffix
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.measurements import setting_columns, swept_keys
+from stabgen.report.measurements import chosen_rows, setting_columns, swept_keys
 from stabgen.report.scales import number_ticks
 from stabgen.report.steps import STEPS, Outcomes, step_factors
 from stabgen.report.style import COLOURS, DARK, MARKERS, LegendEntries
 from stabgen.simulation.cell import Cell
 from stabgen.text import counted
-from stabgen.validation import ArgumentError
 
 
 def plot_looseness_steps(
@@ -73,11 +72,7 @@ def plot_looseness_steps(
         whole, outcomes = results.cells, results.outcomes
     else:
         raise ValueError(f"results must be a Run or a Cell; got {type(results).__name__}.")
-    if cells is not None:
-        if not isinstance(cells, pd.DataFrame) or not cells.index.isin(whole.index).all():
-            raise ArgumentError("cells", type(cells).__name__, "some rows of results.cells, or None")
-        whole = whole.loc[cells.index.unique()]
-    return draw_steps(ax, whole, outcomes, title, labels)
+    return draw_steps(ax, chosen_rows(whole, cells), outcomes, title, labels)
 
 
 def draw_steps(

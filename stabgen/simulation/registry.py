@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from stabgen.fingerprint import is_known_class
 from stabgen.importing import is_dotted, locate, name_of
-from stabgen.learners.base import Learner
+from stabgen.learners.base import Learner, is_learner_or_class
 from stabgen.learners.registry import LEARNERS
 from stabgen.learners.scaling import settings_at
 from stabgen.samples import Population
@@ -49,12 +49,14 @@ def as_mapping(kind: str, given: Any) -> Any:
     if isinstance(name, str) and name in PARTS[kind]:
         return settings
     found = _located(kind, name)
-    if kind == "learner" and hasattr(found, "fit") and not _is_learner(found):
+    if kind == "learner" and hasattr(found, "fit") and not is_learner_or_class(found):
         claimed = None if isinstance(found, type) else getattr(found, "claimed_gamma", None)
         return {"name": "import", "class": name, "claimed_gamma": claimed} | settings | {"name": "import"}
     if kind == "population" and not _is_made(kind, found) and _is_sampler(found):
         return settings | {"name": "import", "sample": name}
-    if not (_is_learner(found) if kind == "learner" else _is_made(kind, found) or _has_signature(found)):
+    if not (
+        is_learner_or_class(found) if kind == "learner" else _is_made(kind, found) or _has_signature(found)
+    ):
         raise ArgumentError(f"{kind}.name", name, _allowed(kind), suggestion(name, PARTS[kind]))
     return settings
 
@@ -140,10 +142,6 @@ def _allowed(kind: str) -> str:
 
 def _is_made(kind: str, found: Any) -> bool:
     return not isinstance(found, type) and isinstance(found, Learner if kind == "learner" else Population)
-
-
-def _is_learner(found: Any) -> bool:
-    return isinstance(found, Learner) or (isinstance(found, type) and issubclass(found, Learner))
 
 
 def _has_signature(found: Any) -> bool:

@@ -144,7 +144,8 @@ class Run(DisplaysAsTable):
             that tell the cells apart, the gap, either the measured stability or the risks, and any gamma.
             Where the notes could not say which row has which loss or change, that column is added.
         cells : DataFrame, optional
-            The rows of `cells` to show, in their order, such as ``run.cells.query("n >= 100")``.
+            The rows of `cells` to show, in their order, such as ``run.cells.query("n >= 100")``. They
+            must keep their index and their values.
         labels : mapping of str to str, optional
             New names for columns, learners, populations or losses, such as ``{"learner.lam": "λ"}``. Like
             all names they are text, and never LaTeX commands.
@@ -157,7 +158,7 @@ class Run(DisplaysAsTable):
         Raises
         ------
         ValueError
-            If a column is unknown, or there is no finished cell to show.
+            If a column is unknown, ``cells`` are not rows of this run, or there is no finished cell to show.
 
         Examples
         --------
@@ -171,14 +172,12 @@ class Run(DisplaysAsTable):
         learner & $n$ & gap \\
         """
         from stabgen.report.latex import latex_table
+        from stabgen.report.measurements import chosen_rows
 
-        cells = self.cells if cells is None else cells
-        if not isinstance(cells, pd.DataFrame) or not cells.index.isin(self.cells.index).all():
-            raise ArgumentError("cells", type(cells).__name__, "some rows of Run.cells, or None")
-        if not len(places := cells.index.unique()):
+        if (cells := chosen_rows(self.cells, cells)).empty:
             raise ValueError("There is no finished cell to show. Resume the run, or check the filter.")
-        covers_removal = [self.outcomes[place].info.covers_removal for place in places]
-        return latex_table(self.cells.loc[places], covers_removal, columns, labels)
+        covers_removal = [self.outcomes[place].info.covers_removal for place in cells.index]
+        return latex_table(cells, covers_removal, columns, labels)
 
     def table(self, checks: Sequence[Sequence[Check]] | None = None) -> pd.DataFrame:
         """The columns of ``checks.csv``, then ``cell``, which is the index in `cells`."""

@@ -120,3 +120,23 @@ def test_quick_commands_load_nothing_heavy(arguments):
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "click" in loaded
     assert not loaded & {"scipy", "pandas", "matplotlib", "sklearn"}
+
+
+@pytest.mark.parametrize(
+    ("given", "beta", "change"),
+    [
+        ("--beta 2e-4", 2e-4, "replacing"),
+        ("--gamma 3e-4 --beta 2e-4", 2e-4, "replacing"),
+        ("--gamma 1e-4 --beta 3e-4", None, "removing"),
+    ],
+)
+def test_the_output_names_the_constant_that_it_rests_on(stabgen_command, given, beta, change):
+    result = json.loads(stabgen_command(f"bound --n 1e4 {given} --json").stdout)
+    assert (result["gamma"], result["beta"]) == (1e-4, beta)
+    assert f"a proof that {change} one" in stabgen_command(f"bound --n 1e4 {given}").stdout
+
+
+def test_a_plan_warns_where_more_examples_can_miss_the_gap(stabgen_command):
+    assert bounds.tightest(n=10**4, gamma=1e-4, delta=0.05, published_only=True) > 0.05
+    assert "rise again" in stabgen_command("bound --gap 0.05 --gamma 1e-4 --published-only").stdout
+    assert "rise again" not in stabgen_command("bound --gap 0.05 --gamma 1/n").stdout

@@ -124,3 +124,15 @@ def test_the_headline_spans_every_gap(run, gaps, margins, span):
     cells = run.cells.iloc[[0, 0, 0]].reset_index(drop=True).assign(label=list("abc"), gap=gaps)
     cells = cells.assign(gap_low=cells.gap - margins, gap_high=cells.gap + margins)
     assert f"runs {span} under" in measurements.headline(cells)
+
+
+def test_the_headline_does_not_say_that_a_vacuous_bound_holds(run):
+    whole = reportable(run)
+    assert findings.headline(whole).startswith("The two stability bounds")
+    is_tail = whole.table["claim"] == "paper_tail"
+    untested = replace(
+        whole, table=whole.table.assign(verdict=whole.table["verdict"].mask(is_tail, "vacuous"))
+    )
+    text = findings.headline(untested)
+    assert text.startswith("The stability bound on the mean square")
+    assert text.endswith("cannot tell for the bound on its tail.")

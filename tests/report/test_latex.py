@@ -2,11 +2,13 @@
 
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stabgen import report
 from stabgen.report.latex import escaped, latex_table
 from stabgen.report.rounding import interval_text, rounded
 
@@ -85,3 +87,17 @@ def test_a_table_of_measurements_is_silent_about_bounds_that_were_not_judged(own
     notes = ["Not solved closely. Not judged, since this learner has no gamma: tilt.", "", "", ""]
     text = " ".join(latex_table(own_run.cells.assign(note=notes), [True] * 4, ["label", "gap"], None).split())
     assert ("closely." in text, "tilt" in text) == (True, False)
+
+
+def test_rows_that_lost_their_index_are_refused(run):
+    last = run.cells.iloc[::-1].head(3)
+    assert run.to_latex(["n"], cells=last[["n", "gap"]]) == run.to_latex(["n"], cells=last)
+    for draw in (run.to_latex, partial(report.plot_looseness_steps, run)):
+        with pytest.raises(ValueError, match="without reset_index"):
+            draw(cells=last.reset_index(drop=True))
+        with pytest.raises(ValueError, match="other columns"):
+            draw(cells=run.checks.head(3))
+
+
+def test_rounding_up_to_a_power_of_ten():
+    assert interval_text(9.9999e-6, side="up") == "1.00e-5"

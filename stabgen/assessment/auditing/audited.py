@@ -14,13 +14,13 @@ from stabgen.assessment.auditing.rows import Data
 from stabgen.data.populations import FinitePopulation
 from stabgen.errors import option
 from stabgen.estimators import OutOfBoundsWarning
-from stabgen.estimators.from_learner import LearnerEstimator, is_learner_or_class
+from stabgen.estimators.from_learner import LearnerEstimator
 from stabgen.estimators.private import PrivateEstimator
 from stabgen.fingerprint import is_known_class
 from stabgen.guarantees import Stability
 from stabgen.learners import foreign, independence
 from stabgen.learners.adapter import EstimatorAdapter, final_step
-from stabgen.learners.base import LOSS_BOUND, SCALE, Learner, checked_losses
+from stabgen.learners.base import LOSS_BOUND, SCALE, Learner, checked_losses, is_learner_or_class
 from stabgen.learners.estimator_losses import has_own_loss
 from stabgen.learners.loading import seeded
 from stabgen.learners.randomisation import check_repeatable, parts_of

@@ -18,9 +18,9 @@ from stabgen.data.pilot import Split
 from stabgen.data.tables import Table
 from stabgen.data.targets import ClassTarget, NumericTarget
 from stabgen.errors import option
-from stabgen.estimators.from_learner import is_learner_or_class
 from stabgen.importing import is_dotted, locate
 from stabgen.learners import foreign, independence
+from stabgen.learners.base import is_learner_or_class
 from stabgen.learners.estimator_losses import is_classifier
 from stabgen.learners.loading import instantiate, seeded
 from stabgen.text import listed, shown

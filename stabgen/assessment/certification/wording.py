@@ -159,7 +159,7 @@ def _outlook(result: TableCertificate) -> str:
 
 def _details(result: TableCertificate) -> list[str]:
     settings = ", ".join(f"{name}={value}" for name, value in result.settings.items())
-    stability = "" if result.gamma is None else f", at gamma = {result.gamma:.4g}"
+    stability = "" if result.gamma is None else f", at gamma = {rounded_up(result.gamma)}"
     if result.method != "holdout":
         rows = f"{result.n:,} to train and certify, {result.pilot_n:,} in the pilot"
     elif result.training_n:
