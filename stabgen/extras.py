@@ -15,5 +15,5 @@ def require(module: str, *, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtraError(
             f"This needs stabgen's {extra!r} extra, and importing {module} failed ({error}). "
-            f'In a clone of stabgen, run: pip install ".[{extra}]"'
+            f'Run pip install "stabgen[{extra}]", or in a clone of stabgen, pip install ".[{extra}]".'
         ) from error

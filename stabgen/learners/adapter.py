@@ -178,6 +178,13 @@ class EstimatorAdapter(Learner):
             changes["loss"] = estimator_losses.default_loss_name(
                 self.class_, 0 if classes is None else len(classes)
             )
+            if classes is not None and len(classes) == 2 and not hasattr(self.class_, "__sklearn_tags__"):
+                warnings.warn(
+                    f"{self.display_name} does not say whether it classifies, so it is scored as a "
+                    "regressor, by a squared error that is scaled into [0, 1]. Give the loss zero_one for "
+                    "its error rate, or squared to keep this.",
+                    stacklevel=2,
+                )
         if self._scales_targets and self.target_bound is None and table.targets is not None:
             largest = float(np.abs(table.targets).max())
             changes["target_bound"] = largest if largest > 1 + requirements.ROUNDING else 1.0

@@ -10,6 +10,7 @@ import numpy as np
 from stabgen.fingerprint import is_known_class
 from stabgen.learners import foreign, measures
 from stabgen.learners.base import Evaluator, Learner, Risks, StabilityEvaluator, checked_losses
+from stabgen.learners.independence import depends_on_batch
 from stabgen.learners.measures import Draw, Outputs, Refit
 from stabgen.learners.randomisation import check_repeatable
 from stabgen.samples import Finite, Sampled, Samples
@@ -143,7 +144,25 @@ def check_repeatable_fits(learner: Learner, population: Finite | Sampled, n: int
             cause = f"{type(error).__name__}: {error}"
             raise ValueError(f"A trial fit of {learner.display_name} failed. {cause}") from error
         check_repeatable(learner.display_name, first, again)
+        if isinstance(population, Sampled) and learner.has_user_code:
+            _check_row_wise(learner, X, y, rows)
         return foreign.take(X, rows, rows if learner.takes_kernel else None), y[rows]
+
+
+def _check_row_wise(learner: Learner, X: Any, y: Any, training: Integers) -> None:
+    """On a sampled population, a left-out row is scored alone, which must not change its loss."""
+    with warnings.catch_warnings(action="ignore"):
+        model = learner.fit_rows(X, y, training)
+
+        def losses(rows: Integers) -> Floats:
+            return _losses(learner, model, foreign.take(X, rows), y[rows])
+
+        together = losses(np.arange(len(y)))
+        if depends_on_batch(losses, together, max(1.0, float(together.max()))):
+            raise ValueError(
+                f"{learner.display_name} gave a row another loss when it was scored with other rows, so its "
+                "stability cannot be measured. Compute what it needs, such as a mean or a threshold, in fit."
+            )
 
 
 class SampledEvaluator:

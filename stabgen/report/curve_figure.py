@@ -82,7 +82,7 @@ def plot_curve(
     ax = panel.ax
     estimates = cells[quantities].astype(float)
     estimates = estimates.where(estimates.abs() <= LARGEST)
-    has_x, noted = cells[x].notna(), sum(bool(grid.as_text(note)) for note in cells.get("note", ()))
+    has_x, noted = cells[x].notna(), sum(bool(grid.measurement_note(note)) for note in cells.get("note", ()))
     # A cell without a setting does not depend on it, but one without a measurement has no place.
     shown = estimates.notna().any(axis=1) & (has_x | (x not in _measured_columns(cells)))
     notes = [f"Not drawn, for want of a finite value: {counted(int((~shown).sum()), 'cell')}"] * (

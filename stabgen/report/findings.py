@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from stabgen.report import measurements
@@ -12,6 +13,7 @@ from stabgen.report.grid import learner_names
 from stabgen.report.results import RunResults
 from stabgen.report.tally import Tally, factor_text, violations
 from stabgen.simulation.claims import STATISTICS
+from stabgen.simulation.intervals import TAIL
 from stabgen.text import counted, joined, number, shortened, upper_bound
 
 
@@ -118,6 +120,16 @@ def caveats(checks: pd.DataFrame) -> Iterator[Finding]:
             "It is neither refuted nor proved.",
             "No proved consequence of it was violated there, but a simulation can only refute a stability.",
             "caution",
+        )
+    is_open = (checks["verdict"] == "undecided") & (checks["high"] >= checks["loss_bound"])
+    rows = checks[is_open & (checks["statistic"] == "quantile")]
+    # The largest of N gaps is below the quantile with probability (1 - delta)^N.
+    least = np.ceil(np.log(TAIL) / np.log1p(-rows["delta"].to_numpy(float)))
+    if (is_few := (rows["trials"] * rows["m"]).to_numpy() < 2 * least).any():
+        yield Finding(
+            f"Why is a tail bound undecided in {where(rows[is_few])}?",
+            f"There are too few datasets. Raise trials × m well above {least[is_few].max():,.0f}.",
+            "With fewer, the interval of the 1 − δ quantile has no upper end, so no bound can get “holds”.",
         )
     if len(rows := checks[replace_one_only(checks)]):
         yield Finding(

@@ -1,5 +1,6 @@
 """A table of checks seen as a grid of cells: which axes were swept, and what to call each cell."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from numbers import Real
@@ -61,6 +62,11 @@ def loss_suffix(rows: pd.DataFrame, renamed: Callable[[str], str]) -> str:
     if len(losses) > 1:
         return f" ({LOSSES_DIFFER}: {joined((name or 'unknown' for name in losses), limit=3)})"
     return f" ({loss_name(losses[0])})" if any(losses) else ""
+
+
+def measurement_note(note: Any) -> str:
+    """A cell's note without what it says of bounds, for a table or a figure that has no verdicts."""
+    return re.sub(r"\s*Not judged, since .*", "", as_text(note))
 
 
 def cell_notes(cells: pd.DataFrame, *, with_change: bool = False) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from stabgen.report import measurements
-from stabgen.report.grid import as_text
+from stabgen.report.grid import as_text, measurement_note
 from stabgen.report.rounding import Rounded, rounded
 from stabgen.simulation.summary import RISKS
 from stabgen.validation import ArgumentError, one_of
@@ -147,8 +147,7 @@ def latex_table(
         name: _quantity(cells, name) if name in shown else list(map(_setting, cells[name]))
         for name in columns
     }
-    # The table has no verdicts, so it need not say which bounds were left out.
-    cells["note"] = cells["note"].str.replace(r"\s*Not judged, since .*", "", regex=True)
+    cells["note"] = cells["note"].map(measurement_note)
     notes = list(measurements.notes(cells, shown)) if shown else []
     if any(f"{name}_low" in cells for name in shown):
         notes.insert(0, "Measured values, with 99.9% intervals.")

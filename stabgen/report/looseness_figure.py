@@ -95,5 +95,6 @@ def plot_looseness(
     number_ticks(ax.xaxis, least / margin, most * margin)
     names = [_lane_name(panel.name(*claim), 24 if panel.compact else 28) for claim in claims]
     ax.set_yticks(np.arange(len(claims)), names, **style.literal(*names))
-    xlabel = panel.renamed("bound / measured") + loss_suffix(grid.cells, panel.renamed)
-    return panel.finish("Looseness of each bound", xlabel, "", guides=key, notes=grid.notes())
+    # The lanes' names leave no room for the loss in the x label.
+    notes = [loss_suffix(grid.cells, panel.renamed)[2:-1], *grid.notes()]
+    return panel.finish("Looseness of each bound", "bound / measured", "", guides=key, notes=notes)

@@ -138,12 +138,13 @@ def notes(cells: pd.DataFrame, shown: Sequence[str]) -> Iterator[str]:
             yield f"Observed γ is the largest change in the loss that was seen{half}. It is no upper bound."
     if "l2_bound" in shown:
         yield "The L2 bound is computed from measured values, and is no guarantee."
-    noted = cells["note"][cells["note"] != ""]
-    if len(noted):
-        names = cell_names(cells)
-        yield from (f"{names[cell]}: {noted[cell]}" for cell in noted.index[:5])
-        if len(noted) > 5:
-            yield f"cells.csv has a note on {counted(len(noted) - 5, 'more row')}."
+    if len(noted := cells["note"][cells["note"] != ""]):
+        names, groups = cell_names(cells), [group for _, group in noted.groupby(noted, sort=False)]
+        for group in groups[:5]:
+            others = f", and {counted(len(group) - 1, 'more cell')}" * (len(group) > 1)
+            yield f"{names[group.index[0]]}{others}: {group.iloc[0]}"
+        if rest := sum(map(len, groups[5:])):
+            yield f"cells.csv has a note on {counted(rest, 'more row')}."
 
 
 def headline(cells: pd.DataFrame) -> str:

@@ -11,7 +11,7 @@ from stabgen.learners.base import Learner
 from stabgen.simulation.registry import PARTS, settings_typed
 from stabgen.simulation.settings import SETTINGS
 from stabgen.sweep.config import within_study
-from stabgen.sweep.values import as_text, token
+from stabgen.sweep.values import as_text, brief_text, token
 from stabgen.validation import ArgumentError
 
 MAX_CELLS = 10_000
@@ -34,7 +34,7 @@ class CellConfig:
         found = _at(self.settings, path)
         if found is _ABSENT or (found is None and path[1:] == ("label",)):
             return None
-        return found if isinstance(found, int | float) and not isinstance(found, bool) else as_text(found)
+        return found if isinstance(found, int | float) and not isinstance(found, bool) else brief_text(found)
 
     @property
     def label(self) -> str:

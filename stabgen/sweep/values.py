@@ -1,9 +1,11 @@
 """A config's values: made plain, shown as text, and kept in strict JSON."""
 
+import inspect
 import json
 import math
 import os
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -71,6 +73,26 @@ def as_text(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(as_text, value)) + "]"
     return json.dumps(value) if isinstance(value, bool | None) else str(value)
+
+
+def brief_text(value: Any, levels: int = 4) -> str:
+    """As ``as_text``, but an estimator is its class and the settings that are not its defaults."""
+    if isinstance(value, type) or not hasattr(value, "fit") or not levels:
+        return as_text(value)
+    if hasattr(value, "named_steps"):
+        return " + ".join(brief_text(step, levels - 1) for _, step in value.steps)
+    settings = (
+        value.get_params(deep=False) if hasattr(value, "get_params") else getattr(value, "__dict__", {})
+    )
+    with suppress(TypeError, ValueError):  # a compiled class shows no signature
+        defaults = inspect.signature(type(value)).parameters
+        settings = {
+            name: item
+            for name, item in settings.items()
+            if name not in defaults or as_text(item) != as_text(defaults[name].default)
+        }
+    given = ", ".join(f"{name}={brief_text(item, levels - 1)}" for name, item in settings.items())
+    return f"{type(value).__name__}({given})"
 
 
 def to_json(value: Any) -> str:

@@ -336,7 +336,10 @@ FAULTS = {
     "got 'mean'. It gave one number": {"loss": named("mean", lambda y, f: 0.5)},
     "The loss broken raised ZeroDivisionError": {"loss": named("broken", lambda y, f: 1 / 0)},
     r"ScaledMean.losses must give values in \[0, 1\]": {"learner": ScaledMean(factor=-1)},
-    "Predicting must predict one value for each": {"learner": Predicting(lambda rows: np.zeros(1))},
+    "Predicting must predict one value for each": {
+        "learner": Predicting(lambda rows: np.zeros(1)),
+        "loss": "squared",
+    },
     "Predicting predicted NaN": {
         "learner": Predicting(lambda rows: np.full(rows, np.nan)),
         "loss": "zero_one",
