@@ -1,5 +1,7 @@
 """``stabgen audit``."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,7 @@ _AUDIT_OPTIONS = ("on", "loss", "loss_bound", "margin", "claimed_gamma", "label"
     "--estimator",
     required=True,
     metavar="DOTTED.NAME",
-    help="A class, such as sklearn.svm.SVC or a Learner of your own, or a built-in learner, such as ridge.",
+    help="An estimator or its class, such as sklearn.svm.SVC, a Learner, or a built-in one, such as ridge.",
 )
 @click.option("--param", "params", multiple=True, metavar="KEY=VALUE", help="A parameter of it. Repeatable.")
 @click.option("--label", metavar="TEXT", help="What the output calls it.")
@@ -116,7 +118,9 @@ def command(path: str, target: str, probes: str | None, as_json: bool, **given: 
     options = {name: given[name] for name in _AUDIT_OPTIONS}
     y = _labels(whole.target, whole.y) if takes_labels else whole.y
     with shared.spelling_flags():
-        result = audit(estimator, whole.X, y, probes=points, rows=_rows(given["rows"], len(y)), **options)
+        rows = _rows(given["rows"], len(y))
+        with _explaining_encoding(estimator):
+            result = audit(estimator, whole.X, y, probes=points, rows=rows, **options)
         scaled = [_SCALED] * (whole.target.kind == "numeric")
         result = replace(result, notices=(*result.notices, _PREPARED, *scaled, *clipped))
         # The matrix may be too large to keep, and that must not lose the rest of the audit.
@@ -141,10 +145,29 @@ def _estimator(name: str, params: dict[str, Any]) -> Any:
     from stabgen.learners.loading import instantiate
     from stabgen.learners.registry import LEARNERS
 
-    allowed = f"the dotted name of a class, such as sklearn.svm.SVC, or one of {', '.join(LEARNERS)}"
+    built_in = ", ".join(LEARNERS)
+    allowed = f"the dotted name of an estimator or of a class, such as sklearn.svm.SVC, or one of {built_in}"
     if name in LEARNERS or is_learner(locate("--estimator", name, allowed)):
         return {**params, "name": name}
     return instantiate("--estimator", name, params)
+
+
+@contextmanager
+def _explaining_encoding(estimator: Any) -> Iterator[None]:
+    """Add the likely cause to a pipeline's failure: ``certify`` would have given it the raw columns."""
+    from stabgen.assessment.certification.user_models import takes_raw_columns
+    from stabgen.validation import ArgumentError
+
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        if isinstance(error, ArgumentError) or not takes_raw_columns(estimator):
+            raise
+        raise ValueError(
+            f"{str(error).rstrip('.')}. This command hands the estimator encoded numbers, without column "
+            "names. For a pipeline on raw columns, call stabgen.audit(pipeline, X, y) in Python, with a "
+            "DataFrame as X."
+        ) from error
 
 
 def _task_of(estimator: Any, n: int) -> tuple[str | None, bool]:

@@ -79,6 +79,10 @@ def checked_ranges(table: Table, ranges: Mapping[str, Any] | None) -> Ranges:
     return checked
 
 
+def is_named_like_identifier(name: str) -> bool:
+    return _IDENTIFIER_NAME.search(name) is not None
+
+
 def looks_like_identifier(name: str, column: Floats | Labels) -> bool:
     """Text that hardly ever repeats, or whole numbers that never do and count upwards or are named so."""
     if isinstance(column, Labels):
@@ -87,4 +91,4 @@ def looks_like_identifier(name: str, column: Floats | Labels) -> bool:
     values = column[~np.isnan(column)]
     if len(values) < _MIN_VALUES_TO_JUDGE or (values % 1).any() or len(np.unique(values)) < len(values):
         return False
-    return bool(_IDENTIFIER_NAME.search(name) or (values[1:] > values[:-1]).all())
+    return is_named_like_identifier(name) or bool((values[1:] > values[:-1]).all())

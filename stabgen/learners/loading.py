@@ -10,7 +10,7 @@ from stabgen.importing import locate
 from stabgen.learners.scaling import OfN, whole
 from stabgen.validation import ArgumentError
 
-_DOTTED_NAME = "the dotted name of a class, such as sklearn.svm.SVC"
+_DOTTED_NAME = "the dotted name of an instance or of a class, such as sklearn.svm.SVC"
 
 
 def instantiate(field: str, source: Any, params: Mapping[str, Any] | None) -> Any:
@@ -20,7 +20,9 @@ def instantiate(field: str, source: Any, params: Mapping[str, Any] | None) -> An
     """
     found = locate(field, source, _DOTTED_NAME) if isinstance(source, str) else source
     if not callable(getattr(found, "fit", None)):
-        raise ArgumentError(field, source, f"{_DOTTED_NAME}, that has a fit(X, y) method")
+        hint = "A function is not called: name its result in your module, and give that name."
+        allowed = f"{_DOTTED_NAME}, that has a fit(X, y) method"
+        raise ArgumentError(field, source, allowed, hint if inspect.isfunction(found) else "")
     return _built(found, params)
 
 

@@ -28,6 +28,13 @@ class Share(stabgen.Learner):
     def losses(self, model, X, y):
         return abs((y == "late") - model)
 
+def build():
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    return make_pipeline(make_column_transformer(("passthrough", ["a"])), DummyClassifier())
+
+by_name = build()
+
 def tenfold(y_true, y_pred):
     check(y_true)
     return 10.0 * (y_true != y_pred)
@@ -124,3 +131,17 @@ def test_clipped_targets_of_probes_are_counted(run):
         run("audit t.csv --target a --estimator ridge --param lam=1 --probes p.csv --json").stdout
     )
     assert found["notices"][-1] == "The targets of 2 probe(s) lie outside that range, and were clipped."
+
+
+def test_a_pipeline_on_raw_columns_is_sent_to_python(run):
+    error = run(f"{AUDIT} audit_study.by_name", status=2).stderr
+    assert "encoded numbers" in error
+    assert "stabgen.audit(pipeline, X, y)" in error
+    assert "encoded numbers" not in run(f"{AUDIT} audit_study.by_name --margin -1", status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["audit", "certify"])
+def test_a_function_is_told_apart_from_an_instance(run, command):
+    error = run(f"{command} t.csv --target status --estimator audit_study.build", status=2).stderr
+    assert "an instance or of a class" in error
+    assert "A function is not called" in error

@@ -2,13 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import pandas as pd
 
-from stabgen.data.columns import looks_like_identifier
+from stabgen.data.columns import is_named_like_identifier, looks_like_identifier
 from stabgen.data.preprocessing import MAX_CATEGORIES
 from stabgen.data.tables import Table
 from stabgen.text import listed, shown
+
+_FRACTION = r"[-+]?\d*[.,]0*[1-9]\d*"
+# Among fewer values, a match says little about whether a row is a copy.
+_MIN_IDENTIFIERS = 50
+
+
+class _RepeatedIdentifier(NamedTuple):
+    """A column, its distinct values, the rows that have one, and how many of those look like copies."""
+
+    name: str
+    values: int
+    rows: int
+    copies: int
 
 
 def repeated_rows(table: Table, names: Sequence[str]) -> int:
@@ -35,12 +49,66 @@ def identifiers(table: Table, names: Sequence[str]) -> list[str]:
     return found if len(found) < len(names) else []
 
 
-def repeats_notice(repeats: int, rows: int, ignored: Sequence[str]) -> str:
+def dependence(
+    table: Table, target: str, compared: Sequence[str], ignored: Sequence[str], repeats: int
+) -> list[str]:
+    """Notices of the ``repeats`` in the ``compared`` columns, and of identifiers that repeat, used or not."""
+    if table.protected:
+        return []
+    named = [name for name in table.columns if name != target and is_named_like_identifier(name)]
+    found = [each for name in named if (each := _repeated_identifier(table, name, compared))]
+    notices = []
+    if repeats:
+        copied = max(found, key=lambda each: each.copies, default=None)
+        notices.append(_repeats_notice(repeats, len(table), ignored, copied))
+    if shared := [each for each in found if each.values < each.rows - each.copies]:
+        notices.append(_subjects_notice(sorted(shared, key=lambda each: -each.values)))
+    return notices
+
+
+def _repeated_identifier(table: Table, name: str, compared: Sequence[str]) -> _RepeatedIdentifier | None:
+    if not repeated_rows(table, [name]):
+        return None
+    try:
+        is_filled = ~table.is_missing(name)
+    except (TypeError, NotImplementedError):  # an unused column never causes an error
+        return None
+    distinct, rows = pd.Series(table.text([name])[name][is_filled].unique()), int(is_filled.sum())
+    # Two values are a flag, and fractions a measurement, such as a body mass index.
+    if not 2 < len(distinct) < rows or distinct.str.fullmatch(_FRACTION).any():
+        return None
+    copies = repeated_rows(table.take(is_filled), list(dict.fromkeys([*compared, name])))
+    # A value that many different rows share, such as a shop's, can also agree by chance.
+    tells_rows_apart = len(distinct) > 0.9 * (rows - copies) and len(distinct) >= _MIN_IDENTIFIERS
+    return _RepeatedIdentifier(name, len(distinct), rows, copies if tells_rows_apart else 0)
+
+
+def _repeats_notice(
+    repeats: int, rows: int, ignored: Sequence[str], copied: _RepeatedIdentifier | None
+) -> str:
     apart = f" but {listed(ignored)}," if ignored else ""
+    count = (
+        f"{repeats:,} of the {rows:,} rows repeat an earlier row in every feature{apart} and in the target."
+    )
+    if copied and copied.copies:
+        return (
+            f"{count} In {copied.copies:,} of them {shown(copied.name)} repeats too, so they look like "
+            "copies. Copies are not independent, and the bound is then void: remove them, and oversample "
+            "only inside the estimator."
+        )
     return (
-        f"{repeats:,} of the {rows:,} rows repeat an earlier row in every feature{apart} and in the target. "
-        "Where columns have few values, that happens by chance. If they are copies, the rows are not "
-        "independent and the bound is void: remove the duplicates."
+        f"{count} Where columns have few values, that happens by chance. If they are copies, the rows are "
+        "not independent and the bound is void: remove the duplicates."
+    )
+
+
+def _subjects_notice(columns: Sequence[_RepeatedIdentifier]) -> str:
+    first, *others = columns
+    also = f" Values repeat in {listed([each.name for each in others], 4)} too." if others else ""
+    return (
+        f"Column {shown(first.name)} is named like an identifier, and has only {first.values:,} values in "
+        f"{first.rows:,} rows.{also} Rows about one subject, such as a customer, are not independent, and "
+        "the bound is then void: keep one row for each subject, drawn at random. A mere category is harmless."
     )
 
 

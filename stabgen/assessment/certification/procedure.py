@@ -9,6 +9,7 @@ import numpy as np
 
 from stabgen.assessment.certification import holdout, notices, user_models
 from stabgen.assessment.certification.forecast import rows_needed
+from stabgen.assessment.certification.inputs import RawColumns
 from stabgen.assessment.certification.options import METHODS, Options
 from stabgen.assessment.certification.result import Alternative, TableCertificate
 from stabgen.assessment.certification.task import Certified, Task
@@ -25,6 +26,16 @@ from stabgen.validation import DELTA, SEED, ArgumentError, Range, one_of
 _GOAL = Range("a risk above 0 and at most 1", 0, 1, includes_high=True)
 _HOLDOUT_SHARE = Range("a share above 0 and at most 0.9", 0, 0.9, includes_high=True)
 _DEFAULT_HOLDOUT_SHARE = 0.2
+_NEVER_SEEN = (
+    "The bound is void if the model saw any of these rows, in training or in tuning. stabgen cannot check "
+    "that."
+)
+_CLEANED = (
+    "The bound is about .model.predict, which cleans cells before the model gets them: it strips spaces, "
+    "takes words such as NA for missing values, and parses numbers. On cells that are read in another way, "
+    "the model itself can err far more. To have them handed over unchanged, pass stabgen.certify a "
+    "DataFrame, without reader options."
+)
 
 
 def certify(
@@ -72,7 +83,8 @@ def certify(
         encoded. Both get the table's own labels or units.
     model : fitted model, optional
         A model that was fitted elsewhere. It must never have seen these rows. A copy of it is tested on
-        the raw columns that it was fitted to.
+        the columns that it was fitted to. A frame's cells reach it unchanged. A file's are cleaned first,
+        and the bound is then about the model together with that cleaning.
     method : {"best", "stability", "out_of_bag", "holdout"}, optional
         How the risk is bounded. The default is the holdout for an ``estimator`` or a ``model``, out_of_bag
         for subbagging, and stability for the other learners. "out_of_bag" subbags an ``estimator``. "best"
@@ -234,13 +246,17 @@ def _result(
     ignored = notices.identifiers(split.table, task.raw_names or ())
     compared = [name for name in (*model.features, split.target.name) if name not in ignored]
     repeats = notices.repeated_rows(split.table, compared)
-    if repeats:
-        split.table.note(notices.repeats_notice(repeats, len(split.table), ignored))
+    dependence = notices.dependence(split.table, split.target.name, compared, ignored, repeats)
+    for notice in dependence:
+        split.table.note(notice)
+    cleaned = [_CLEANED] * (isinstance(model.inputs, RawColumns) and not model.inputs.verbatim)
+    # Only a model that was fitted elsewhere has a life outside .model.
+    fitted_elsewhere = [] if chosen.training_n else [_NEVER_SEEN, *cleaned]
     proved = replace(
         chosen.certificate,
         delta=delta,
         settings_tried=len(tried),
-        assumptions=(*_assumptions(split), *chosen.certificate.assumptions),
+        assumptions=(*_assumptions(split), *chosen.certificate.assumptions, *cleaned),
     )
     return TableCertificate(
         **{item.name: getattr(proved, item.name) for item in fields(proved)},
@@ -268,6 +284,7 @@ def _result(
         goal=goal,
         rows_needed=rows_needed(chosen, goal, len(split.order)),
         notices=tuple(split.table.notices),
+        caveats=(*_clipping(split, chosen), *fitted_elsewhere, *dependence),
     )
 
 
@@ -295,6 +312,17 @@ def _clipped_share(split: Split, chosen: Certified) -> float | None:
         return None
     values = split.table.numbers(split.target.name)[chosen.rows]
     return float(np.mean((values < split.target.low) | (values > split.target.high)))
+
+
+def _clipping(split: Split, chosen: Certified) -> list[str]:
+    if not isinstance(target := split.target, NumericTarget):
+        return []
+    return [
+        f"Errors are measured against the target clipped to [{target.low:.10g}, {target.high:.10g}]; "
+        f"{_clipped_share(split, chosen):.2%} of the {'test' if chosen.method == 'holdout' else 'training'} "
+        "targets lay outside that range. The error against the unclipped target is not bounded, and can be "
+        "far larger."
+    ]
 
 
 def _described(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -63,7 +63,9 @@ class TableCertificate(Certificate):
         A risk worth certifying, and an estimate of how many rows the table needs for it. None says that
         more rows alone would not do it.
     notices : tuple of str
-        The guesses made in reading the table, what was left out, and any repeated rows.
+        The guesses made in reading the table, what was left out, and any repeated rows or identifiers.
+    caveats : tuple of str
+        What may void this bound, or narrows what it is about. Both the display and ``print`` show them.
 
     Examples
     --------
@@ -97,6 +99,7 @@ class TableCertificate(Certificate):
     goal: float
     rows_needed: int | None
     notices: tuple[str, ...]
+    caveats: tuple[str, ...] = ()
 
     @property
     def useless(self) -> bool:
@@ -151,6 +154,7 @@ class TableCertificate(Certificate):
         values |= {
             "settings": dict(self.settings),
             "notices": list(self.notices),
+            "caveats": list(self.caveats),
             "alternatives": [each._asdict() for each in self.alternatives],
             "class_bounds": {str(label): each._asdict() for label, each in self.class_bounds.items()},
             "constant_answer": answer if isinstance(answer, str | int | float | None) else str(answer),

@@ -54,7 +54,8 @@ def unfitted_copy(estimator: Any, params: Mapping[str, Any], seed: int, notices:
     if not is_class and independence.holds_fitted(estimator):
         notices.append(
             "The estimator was fitted already, so an unfitted copy was trained. Its settings must not have "
-            "been tuned on this table. To certify it as it is, on rows that it never saw, pass it as model=."
+            "been tuned on this table. To certify it as it is, call "
+            "stabgen.certify(table, target, model=...) in Python, on rows that it never saw."
         )
     if not is_class and (kept := _copied_with_state(made)):
         notices.append(

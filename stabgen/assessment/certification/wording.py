@@ -19,14 +19,14 @@ MEASURES = {"squared": "root mean squared error", "absolute": "mean absolute err
 def in_sentences(result: TableCertificate) -> str:
     header, rows = _figures(result)
     table = str(DisplayTable(header=header, rows=rows))
+    notices = [notice for notice in result.notices if notice not in result.caveats]
     sections = [
-        wrapped(_warning(result)),
-        wrapped([_guarantee(result)]),
+        wrapped([*_warning(result), _guarantee(result), *result.caveats]),
         "\n".join(f"  {line}" for line in table.splitlines()),
         wrapped([*_verdict(result), *_class_note(result), _outlook(result)]),
         wrapped(_details(result), hanging="  "),
         bulleted("Assumptions:", result.assumptions),
-        bulleted("Notices:", result.notices) if result.notices else "",
+        bulleted("Notices:", notices) if notices else "",
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -36,8 +36,12 @@ def as_table(result: TableCertificate) -> DisplayTable:
     title = (
         f"Certificate of {result.learner} for {shown(result.model.target.name)}, at delta = {result.delta:g}"
     )
-    repeats = [f"{result.repeated_rows:,} rows repeat an earlier one."] * bool(result.repeated_rows)
-    notes = [*_warning(result), *_class_note(result), *repeats, "print() gives the assumptions and notices."]
+    notes = [
+        *_warning(result),
+        *result.caveats,
+        *_class_note(result),
+        "print() gives the assumptions and notices.",
+    ]
     return DisplayTable(title=title, header=header, rows=rows, notes=notes)
 
 
@@ -82,9 +86,7 @@ def _guarantee(result: TableCertificate) -> str:
     return (
         f"{opening} {MEASURES[result.model.loss]} on new rows is at most "
         f"{_plain(rounded_up(result.in_target_units(risk)))} in the units of {shown(target.name)}: a "
-        f"risk of {rounded_up(risk)}. Errors are measured against the target clipped to "
-        f"[{target.low:.10g}, {target.high:.10g}]; {result.clipped_share:.2%} of the "
-        f"{'test' if result.method == 'holdout' else 'training'} targets lay outside that range."
+        f"risk of {rounded_up(risk)}."
     )
 
 

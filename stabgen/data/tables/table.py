@@ -111,6 +111,11 @@ class Table:
             return alike[0]
         if (unnamed := f"column {fold(str(name))}") in self.cells.columns:
             return unnamed
+        if field == "target" and pd.api.types.is_list_like(name):
+            raise ValueError(
+                f"target must be the name of one column; got a value of type {type(name).__name__}. Put the "
+                "target's values into the table, as in X.assign(y=y), and pass that column's name."
+            )
         hint = (
             suggestion(name, self.columns)
             or f"If these are not its names, set {option('header_row')} or {option('separator')}."
