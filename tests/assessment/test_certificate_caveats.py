@@ -107,3 +107,9 @@ def test_nothing_is_said_of_protected_rows():
 def test_the_target_is_a_name(y):
     with pytest.raises(ValueError, match="target must be the name of one column"):
         stabgen.certify(FRAME[FEATURES], y)
+
+
+def test_a_model_shows_its_encoder_unless_it_takes_raw_columns():
+    encoded = certify(FRAME, estimator=GaussianNB()).model
+    assert list(encoded.encoder.parts) == encoded.features
+    assert certify(FRAME, estimator=pipeline(GaussianNB())).model.encoder is None

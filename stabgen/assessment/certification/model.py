@@ -12,8 +12,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from stabgen.assessment.certification.inputs import Inputs
+from stabgen.assessment.certification.inputs import EncodedColumns, Inputs
 from stabgen.assessment.certification.notices import unknown_categories
+from stabgen.data.preprocessing import Encoder
 from stabgen.data.table_population import TableNotice
 from stabgen.data.tables import Table, Template, as_table
 from stabgen.data.tables.table import Convention
@@ -70,6 +71,11 @@ class TableModel:
     @property
     def features(self) -> list[str]:
         return self.inputs.features
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """The scaling and category codes that the estimator's rows get, or None if it takes raw columns."""
+        return self.inputs.encoder if isinstance(self.inputs, EncodedColumns) else None
 
     @property
     def estimator(self) -> Any:
