@@ -34,7 +34,7 @@ def per_unit(
             max(count, min(int(seconds * count / each), 30 * count))
             for count, each in zip(counts, taken, strict=True)
         ]
-    taken = interleaved(*(partial(job, count) for job, count in zip(jobs, counts, strict=True)), rounds=5)
+    taken = interleaved(*(partial(job, count) for job, count in zip(jobs, counts, strict=True)), rounds=15)
     return [each / count for each, count in zip(taken, counts, strict=True)]
 
 

@@ -1,7 +1,6 @@
 """Kernel ridge regression."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
@@ -45,10 +44,10 @@ class KernelRidge(Kernelised):
         from stabgen.learners.solvers import kernel_duals
 
         def solve(costs: Floats, _: float) -> tuple[Floats, Floats]:
-            coefficients = np.zeros(costs.shape)
-            with suppress(np.linalg.LinAlgError):  # the errors are then large, and `solve` names the cause
-                coefficients = kernel_duals.ridge(kernel, y, costs)
-            scores = kernel_duals.sparse_scores(kernel, coefficients)
+            try:
+                coefficients, scores = kernel_duals.ridge(kernel, y, costs)
+            except np.linalg.LinAlgError:  # the errors are then large, and `solve` names the cause
+                coefficients, scores = np.zeros((2, *costs.shape))
             return scores, _errors(coefficients, scores, y, costs)
 
         return solve

@@ -13,18 +13,23 @@ _COARSE_SWEEPS, _MAX_ROUNDS = 4, 30
 def sparse_scores(kernel: Floats, coefficients: Floats) -> Floats:
     """coefficients @ kernel, without the rows whose coefficient is 0."""
     size = len(kernel)
-    scores, rows, factors = np.zeros(coefficients.shape), np.zeros(size + 4, np.int64), np.zeros(size + 4)
+    scores, rows, factors = np.zeros(coefficients.shape), np.zeros(size + 8, np.int64), np.zeros(size + 8)
     for dataset in range(len(coefficients)):
         used, total = 0, scores[dataset]
         for j in range(size):
             rows[used], factors[used] = j, coefficients[dataset, j]
             used += factors[used] != 0
-        factors[used : used + 4] = 0
-        for at in range(0, used, 4):
+        factors[used : used + 8] = 0
+        for at in range(0, used, 8):  # memory sets the pace, and serves eight rows at once faster
             a, b, c, d = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
+            e, f, g, h = factors[at + 4], factors[at + 5], factors[at + 6], factors[at + 7]
             p, q, r, s = kernel[rows[at]], kernel[rows[at + 1]], kernel[rows[at + 2]], kernel[rows[at + 3]]
+            t, u = kernel[rows[at + 4]], kernel[rows[at + 5]]
+            v, w = kernel[rows[at + 6]], kernel[rows[at + 7]]
             for j in range(size):
-                total[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
+                total[j] += (
+                    a * p[j] + b * q[j] + c * r[j] + d * s[j] + e * t[j] + f * u[j] + g * v[j] + h * w[j]
+                )
     return scores
 
 
@@ -47,9 +52,9 @@ def _factored(kernel: Floats, rows: Integers) -> Floats:
 
 
 @compiled
-def ridge(kernel: Floats, y: Floats, costs: Floats) -> Floats:
-    """The coefficients of kernel ridge regression, solved on each dataset's distinct rows."""
-    coefficients = np.zeros(costs.shape)
+def ridge(kernel: Floats, y: Floats, costs: Floats) -> tuple[Floats, Floats]:
+    """The coefficients of kernel ridge regression, solved on each dataset's distinct rows, and its scores."""
+    coefficients, scores = np.zeros(costs.shape), np.empty(costs.shape)
     for dataset in range(len(costs)):
         rows = np.flatnonzero(costs[dataset])
         matrix, values = np.zeros((len(rows), len(rows))), y[rows]
@@ -68,7 +73,11 @@ def ridge(kernel: Floats, y: Floats, costs: Floats) -> Floats:
             coefficients[dataset, rows[p]] = solved = values[p] / factor[p, p]
             for q in range(p):
                 values[q] -= factor[p, q] * solved
-    return coefficients
+        # Now, while part of each of these rows is in the cache.
+        found, line = sparse_scores(kernel, coefficients[dataset : dataset + 1])[0], scores[dataset]
+        for j in range(len(line)):
+            line[j] = found[j]
+    return coefficients, scores
 
 
 @compiled
