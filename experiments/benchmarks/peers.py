@@ -82,7 +82,8 @@ def learners() -> None:
                 partial(loop, partial(peer, n), X, y, n),
             )
             with warnings.catch_warnings(action="ignore"):
-                fast, slow = per_unit(jobs, [32, 4], seconds=1 if "kernel" in name else 0.4)
+                # Many rounds, since the machine's pace drifts by more than some of these ratios exceed 1.
+                fast, slow = per_unit(jobs, [32, 4], seconds=1 if "kernel" in name else 0.4, rounds=15)
             print_row(name, n, 1e6 * fast, slow / fast, at_least(slow / fast, target) if target else "")
 
 

@@ -24,7 +24,7 @@ def interleaved(
 
 
 def per_unit(
-    jobs: Sequence[Callable[[int], object]], least: Sequence[int], seconds: float = 0.3
+    jobs: Sequence[Callable[[int], object]], least: Sequence[int], seconds: float = 0.3, rounds: int = 5
 ) -> list[float]:
     """The seconds that each job takes for a unit of work, in runs that last about ``seconds``."""
     counts = list(least)
@@ -34,7 +34,9 @@ def per_unit(
             max(count, min(int(seconds * count / each), 30 * count))
             for count, each in zip(counts, taken, strict=True)
         ]
-    taken = interleaved(*(partial(job, count) for job, count in zip(jobs, counts, strict=True)), rounds=15)
+    taken = interleaved(
+        *(partial(job, count) for job, count in zip(jobs, counts, strict=True)), rounds=rounds
+    )
     return [each / count for each, count in zip(taken, counts, strict=True)]
 
 
