@@ -169,7 +169,7 @@ def cell_array(values: Any) -> NDArray[Any]:
         cells = np.asarray(values)
     if cells.dtype == np.float64 and cells.ndim == 1:
         # One gap turns a column of whole numbers into floats, which rounds the large ones.
-        for method in ("to_pylist", "to_list", "tolist"):
+        for method in ("to_pylist", "tolist", "to_list"):  # pandas 2 warns of a Categorical's to_list
             if hasattr(values, method) and (np.abs(cells) >= 2**53).any():
                 return np.asarray(getattr(values, method)(), dtype=object)
     return cells

@@ -117,8 +117,7 @@ def test_bad_input(run, line, message):
 
 
 def test_probes_with_other_labels_are_refused_unless_they_are_the_rest(run):
-    table = pd.read_csv("t.csv")
-    table.replace({"on time": "punctual"}).to_csv("p.csv", index=False)
+    Path("p.csv").write_text(Path("t.csv").read_text().replace("on time", "punctual"))
     line = f"{LOGISTIC} --rows 2 --json --probes"
     assert "training table lacks: 'punctual'" in run(f"{line} p.csv", status=2).stderr
     assert run(f"{line} p.csv --positive late").stdout == run(f"{line} t.csv --positive late").stdout
