@@ -147,10 +147,12 @@ class Learner:
     def __init_subclass__(cls) -> None:
         if not cls.name and not is_known_class(cls):
             cls.name = cls.__name__
-        if inheritance.changes_rule(cls):
+        changes_rule = inheritance.changes_rule(cls)
+        if changes_rule:
             for method in inheritance.BATCHED:
                 if is_known_class(getattr(cls, method)):
                     setattr(cls, method, getattr(Learner, method))
+        if changes_rule or inheritance.has_own_evaluator(cls):
             cls.runs_in_threads = inheritance.own_flag(cls, "runs_in_threads")
 
     def __post_init__(self) -> None:
@@ -478,8 +480,6 @@ class Learner:
     @property
     def is_thread_safe(self) -> bool:
         """Whether fits are known to share no state, such as a global generator."""
-        if inheritance.has_own_evaluator(type(self)):
-            return self.runs_in_threads and bool(inheritance.own_flag(type(self), "runs_in_threads"))
         return self.runs_in_threads or not (self.has_user_code or self.holds_estimator)
 
     @property

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -30,6 +30,10 @@ def _curvature(margins: Floats, costs: Floats) -> Floats:
     return costs * miss * (1 - miss)
 
 
+def _is_fused(features: Any, n: float) -> bool:
+    return can_fuse(features) and n < _FUSED_SHARE * len(features)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Logistic(PenalisedLinear):
     """phi = ln(1 + exp(-y f)): ``LogisticRegression(C, fit_intercept=False)``.
@@ -54,13 +58,13 @@ class Logistic(PenalisedLinear):
         return C * self.kappa**2 / (1 + math.exp(-largest_margin))
 
     def is_fused(self, population: Finite, n: int) -> bool:
-        return n < _FUSED_SHARE * len(population.features) and can_fuse(population.features)
+        return _is_fused(population.features, n)
 
     def solver(self, table: SolverRows, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
         def problem(batch: Batch) -> SmoothProblem:
             return SmoothProblem(batch.rows, logistic_negative_gradient, _curvature, (C * batch.counts,))
 
-        if typical is None or typical.sum() >= _FUSED_SHARE * len(table) or not can_fuse(table.rows.features):
+        if typical is None or not _is_fused(table.rows.features, typical.sum()):
             return smooth_solver(problem, table, tolerance, typical)
         from stabgen.learners.solvers import fused
 

@@ -56,12 +56,17 @@ def learner_names(rows: pd.DataFrame) -> "pd.Series[Any]":
     return labels.where(labels.map(as_text) != "", names)
 
 
-def loss_suffix(rows: pd.DataFrame, renamed: Callable[[str], str]) -> str:
-    """What an axis says of the loss of ``rows``, such as " (ramp loss)"."""
+def loss_text(rows: pd.DataFrame, renamed: Callable[[str], str]) -> str:
+    """What a figure says of the loss of ``rows``, such as "ramp loss"."""
     losses = [renamed(name) for name in dict.fromkeys(map(as_text, rows.get("loss", ())))]
     if len(losses) > 1:
-        return f" ({LOSSES_DIFFER}: {joined((name or 'unknown' for name in losses), limit=3)})"
-    return f" ({loss_name(losses[0])})" if any(losses) else ""
+        return f"{LOSSES_DIFFER}: {joined((name or 'unknown' for name in losses), limit=3)}"
+    return loss_name(losses[0]) if any(losses) else ""
+
+
+def loss_suffix(rows: pd.DataFrame, renamed: Callable[[str], str]) -> str:
+    """The same in brackets, to follow an axis label."""
+    return f" ({text})" if (text := loss_text(rows, renamed)) else ""
 
 
 def measurement_note(note: Any) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from stabgen.report import style
-from stabgen.report.grid import CellGrid, loss_suffix
+from stabgen.report.grid import CellGrid, loss_text
 from stabgen.report.layout import Labels, Panel, optional_axes
 from stabgen.report.scales import number_ticks
 from stabgen.report.style import COLOURS, DARK, RED, LegendEntries
@@ -96,5 +96,5 @@ def plot_looseness(
     names = [_lane_name(panel.name(*claim), 24 if panel.compact else 28) for claim in claims]
     ax.set_yticks(np.arange(len(claims)), names, **style.literal(*names))
     # The lanes' names leave no room for the loss in the x label.
-    notes = [loss_suffix(grid.cells, panel.renamed)[2:-1], *grid.notes()]
+    notes = [loss_text(grid.cells, panel.renamed), *grid.notes()]
     return panel.finish("Looseness of each bound", "bound / measured", "", guides=key, notes=notes)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from stabgen.report import style
 from stabgen.report.checks import claim_pair
-from stabgen.report.grid import as_text, cell_notes, describe_settings, loss_suffix
+from stabgen.report.grid import as_text, cell_notes, describe_settings, loss_text
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.measurements import chosen_rows, setting_columns, swept_keys
 from stabgen.report.scales import number_ticks
@@ -127,7 +127,7 @@ def draw_steps(
     ]
     shared = {key: str(texts[key].iloc[0]) for key in keys if key not in (*varying, "loss")}
     omitted = f"not drawn, for want of a clear measurement: {counted(left_out, 'cell')}" * bool(left_out)
-    loss = loss_suffix(cells, panel.renamed)[2:-1]
+    loss = loss_text(cells, panel.renamed)
     facts = [describe_settings(shared), loss, *cell_notes(cells, with_change=True), omitted]
     notes = ["; ".join(filter(None, facts))]
     xlabel = "times the mean squared gap" if panel.compact else "multiple of the measured mean squared gap"

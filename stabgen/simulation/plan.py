@@ -95,7 +95,7 @@ class Plan:
 
     @property
     def runs_in_threads(self) -> bool:
-        return self.learner.runs_in_threads and self.learner.is_thread_safe and not self.is_sampled
+        return self.learner.runs_in_threads and not self.is_sampled
 
     @property
     def is_thread_safe(self) -> bool:

@@ -137,7 +137,7 @@ class Workers:
             return left >= max(_WORTH_PROCESSES, least - self._seconds_without_processes)
 
         if not plan.runs_in_threads:
-            fit = backlog.seconds_per_batch / plan.batch_size / (1 + 2 * (plan.info.left_out or 0))
+            fit = backlog.seconds_per_batch / plan.batch_size / (1 + 2 * plan.info.left_out)
             is_long = fit >= self.jobs * _FIT_SECONDS_PER_THREAD
             if not (is_long and plan.learner.releases_gil and plan.is_thread_safe):
                 return "processes" if pays_for_processes(_WORTH_STARTING_PROCESSES) else None

@@ -252,6 +252,7 @@ def _result(
     cleaned = [_CLEANED] * (isinstance(model.inputs, RawColumns) and not model.inputs.verbatim)
     # Only a model that was fitted elsewhere has a life outside .model.
     fitted_elsewhere = [] if chosen.training_n else [_NEVER_SEEN, *cleaned]
+    clipped_share = _clipped_share(split, chosen)
     proved = replace(
         chosen.certificate,
         delta=delta,
@@ -279,12 +280,12 @@ def _result(
         training_n=chosen.training_n,
         pilot_n=split.pilot_size,
         seed=task.seed,
-        clipped_share=_clipped_share(split, chosen),
+        clipped_share=clipped_share,
         repeated_rows=repeats,
         goal=goal,
         rows_needed=rows_needed(chosen, goal, len(split.order)),
         notices=tuple(split.table.notices),
-        caveats=(*_clipping(split, chosen), *fitted_elsewhere, *dependence),
+        caveats=(*_clipping(split, chosen, clipped_share), *fitted_elsewhere, *dependence),
     )
 
 
@@ -314,12 +315,12 @@ def _clipped_share(split: Split, chosen: Certified) -> float | None:
     return float(np.mean((values < split.target.low) | (values > split.target.high)))
 
 
-def _clipping(split: Split, chosen: Certified) -> list[str]:
+def _clipping(split: Split, chosen: Certified, share: float | None) -> list[str]:
     if not isinstance(target := split.target, NumericTarget):
         return []
     return [
         f"Errors are measured against the target clipped to [{target.low:.10g}, {target.high:.10g}]; "
-        f"{_clipped_share(split, chosen):.2%} of the {'test' if chosen.method == 'holdout' else 'training'} "
+        f"{share:.2%} of the {'test' if chosen.method == 'holdout' else 'training'} "
         "targets lay outside that range. The error against the unclipped target is not bounded, and can be "
         "far larger."
     ]
