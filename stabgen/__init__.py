@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from stabgen.assessment.auditing import audit
     from stabgen.assessment.auditing.result import Audit
     from stabgen.assessment.certification import certify
-    from stabgen.assessment.certification.storage import load_model
+    from stabgen.assessment.certification.model import load_model
     from stabgen.assessment.selection import select
     from stabgen.assessment.selection.result import Selection
     from stabgen.data.populations import FinitePopulation
@@ -77,7 +77,7 @@ _HOMES = {
     "audit": "assessment.auditing",
     "certify": "assessment.certification",
     "load": "sweep.results",
-    "load_model": "assessment.certification.storage",
+    "load_model": "assessment.certification.model",
     "read_table": "data.tables.reading",
     "run": "running",
     "select": "assessment.selection",

@@ -69,7 +69,7 @@ def command(
     if save is not None:
         from stabgen.assessment.certification.storage import check_apart, check_destination
 
-        check_destination("--save", save)
+        check_destination("--save", save, overwrite=False)
         if out is not None:
             check_apart("--out", out, save)
     names = ("learner", "estimator", "method", "holdout_share", "delta", "seed", "loss", "vote", "goal")

@@ -30,7 +30,8 @@ def command(directory: Path, path: str, out: Path, scores: bool, no_pickle: bool
     \b
       stabgen predict loan-model new.csv --out answers.csv
     """
-    from stabgen.assessment.certification.storage import load_model, model_files
+    from stabgen.assessment.certification.model import load_model
+    from stabgen.assessment.certification.storage import model_files
 
     shared.check_output("--out", out, [path, *map(str, model_files(directory))])
     model = load_model(directory, allow_pickle=not no_pickle)

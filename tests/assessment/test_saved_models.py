@@ -6,6 +6,8 @@ import json
 import re
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import get_args
 
@@ -18,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import stabgen
+from stabgen.assessment.certification import pickles
 from stabgen.assessment.certification.inputs import Form
 from stabgen.assessment.certification.stored_predictors import Store
 from stabgen.cli.certify import command as certify_command
@@ -60,7 +63,7 @@ class Halving(Copied):
 def test_a_loaded_model_predicts_the_same(target, options, is_pickled, tmp_path):
     result = certify(FRAME, target, **options)
     result.save(tmp_path / "first")
-    stabgen.load_model(tmp_path / "first").save(tmp_path / "second")
+    stabgen.load_model(tmp_path / "first", allow_pickle=is_pickled).save(tmp_path / "second")
     loaded = stabgen.load_model(tmp_path / "second", allow_pickle=is_pickled)
     for method in ("predict", "predict_proba", "decision_function"):
         assert hasattr(loaded, method) == hasattr(result.model, method)
@@ -68,8 +71,8 @@ def test_a_loaded_model_predicts_the_same(target, options, is_pickled, tmp_path)
             assert np.array_equal(getattr(loaded, method)(FRESH), getattr(result.model, method)(FRESH))
     assert json.loads((tmp_path / "first/model.json").read_text())["certificate"] == result.to_dict()
     if is_pickled:
-        with pytest.raises(ValueError, match="would run code"):
-            stabgen.load_model(tmp_path / "first", allow_pickle=False)
+        with pytest.raises(ValueError, match=r"would run code.* allow_pickle=True"):
+            stabgen.load_model(tmp_path / "first")
 
 
 def test_a_new_process_reads_a_file_into_the_types_that_the_pipeline_was_fitted_to(tmp_path):
@@ -112,6 +115,26 @@ def test_format_1_reads_a_file_as_it_did(name):
         assert predicted == pytest.approx(expected.to_numpy())
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("name", pd.read_csv(FORMAT_1 / "own_classes.csv").columns[2:])
+def test_format_1_opens_with_our_classes_in_its_pickle(name):
+    """own_classes.csv has what these models predicted before saving. Those named code_* hold bytecode."""
+    if name.startswith("code_") and sys.version_info[:2] != (3, 11):
+        pytest.skip("Only the version of Python that made bytecode can run it.")
+    rows = pd.read_csv(FORMAT_1 / "own_classes.csv")
+    assert b"stabgen." in next((FORMAT_1 / name).glob("*.pkl")).read_bytes()
+    model, expected = stabgen.load_model(FORMAT_1 / name, allow_pickle=True), rows[name].tolist()
+    predicted = model.predict(rows[["age", "town"]]).tolist()
+    assert predicted == (pytest.approx(expected) if model.loss == "squared" else expected)
+
+
+def test_a_pickle_finds_a_class_that_has_moved(monkeypatch):
+    monkeypatch.setitem(pickles.MOVED, "former", "stabgen.estimators")
+    monkeypatch.setitem(pickles.MOVED, "former:Old", "stabgen:Learner")
+    found = pickles.unpickled(b"(cformer\nStableSVC\ncformer\nOld\nl.", {})
+    assert found == [stabgen.estimators.StableSVC, stabgen.Learner]
+
+
 def test_format_1_has_an_example_of_every_part_and_form_of_rows():
     kept = "".join(path.read_text() for path in FORMAT_1.glob("*/model.json"))
     parts = re.findall(r'case "(\w+)"', inspect.getsource(Store.restore))
@@ -120,17 +143,44 @@ def test_format_1_has_an_example_of_every_part_and_form_of_rows():
     assert set(re.findall(r'"form": "(\w+)"', kept)) == {"raw", *get_args(Form)}
 
 
-def test_only_a_saved_model_is_replaced(tmp_path):
+def test_only_a_saved_model_is_replaced_and_only_on_request(tmp_path):
     certify(FRAME, estimator=GaussianNB()).save(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
-    result = certify(FRAME, **STRONG)
-    result.save(tmp_path)
+    model, before = certify(FRAME, **STRONG).model, {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(ValueError, match=r"holds a saved model.* overwrite=True"):
+        model.save(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    model.save(tmp_path, overwrite=True)
     assert sorted(each.suffix for each in tmp_path.iterdir()) == [".json", ".npz", ".txt"]
     (tmp_path / "model.json").write_text("{}")
-    for place in (tmp_path, tmp_path / "notes.txt"):
+    for place in (tmp_path, tmp_path / "notes.txt", tmp_path / "notes.txt/below"):
         with pytest.raises(ValueError, match="a new or empty folder"):
-            result.save(place)
+            model.save(place, overwrite=True)
     assert (tmp_path / "model.json").read_text() == "{}"
+
+
+def test_a_model_is_saved_through_a_link_to_a_folder_that_is_still_to_be_made(tmp_path):
+    (tmp_path / "link").symlink_to("models/first")
+    certify(FRAME, **STRONG).save(tmp_path / "link")
+    assert stabgen.load_model(tmp_path / "models/first").target.name == "late"
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_saves_at_once_leave_one_whole_model(overwrite, tmp_path):
+    models = [certify(FRAME, params={"C": C}).model for C in (0.1, 1, 10)]
+    scores, barrier = [each.decision_function(FRESH).tolist() for each in models], threading.Barrier(3)
+
+    def save(model, folder):
+        barrier.wait()
+        model.save(folder, overwrite=overwrite)
+
+    with ThreadPoolExecutor(3) as pool:
+        for folder in (tmp_path / str(count) for count in range(8)):
+            saves = [pool.submit(save, model, folder) for model in models]
+            saved = [each for each, done in zip(scores, saves, strict=True) if done.exception() is None]
+            assert len(saved) == (3 if overwrite else 1)
+            assert stabgen.load_model(folder).decision_function(FRESH).tolist() in saved
+            assert len(list(folder.iterdir())) == 2
 
 
 def test_damage_and_later_formats_are_named(tmp_path):
@@ -168,9 +218,24 @@ def test_editing_the_users_module_leaves_the_saved_model_alone(tmp_path, monkeyp
     result.save(tmp_path / "model")
     del sys.modules["own_steps"]
     source.write_text("def older(X):\n    return 50 - X[['age']]\n")
-    assert stabgen.load_model(tmp_path / "model").predict(
+    assert stabgen.load_model(tmp_path / "model", allow_pickle=True).predict(
         {"age": [20, 80], "town": ["Ash"] * 2}
     ).tolist() == ["no", "yes"]
+
+
+def test_code_that_can_only_be_named_is_refused_once_it_is_edited(tmp_path, monkeypatch):
+    code = "import threading\nlock = threading.Lock()\ndef older(X):\n    with lock: return X[['age']] - 50\n"
+    (source := tmp_path / "locked_steps.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    step = FunctionTransformer(importlib.import_module("locked_steps").older)
+    result = certify(FRAME, estimator=make_pipeline(step, GaussianNB()))
+    result.save(folder := tmp_path / "model")
+    loaded = stabgen.load_model(folder, allow_pickle=True)
+    assert np.array_equal(loaded.predict(FRESH), result.model.predict(FRESH))
+    del sys.modules["locked_steps"]
+    source.write_text(code.replace("- 50", "* -1.0"))
+    with pytest.raises(ValueError, match="locked_steps, which has changed"):
+        stabgen.load_model(folder, allow_pickle=True)
 
 
 @pytest.mark.parametrize(("folder", "out"), [("kept", "kept/model.json"), ("new", "new")])

@@ -4,7 +4,7 @@ import copy
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,25 +12,24 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from stabgen.assessment.certification.inputs import EncodedColumns, Inputs
+from stabgen.assessment.certification.inputs import EncodedColumns
 from stabgen.assessment.certification.notices import unknown_categories
+from stabgen.assessment.certification.storage import ModelParts, read_model, save_model
 from stabgen.data.preprocessing import Encoder
 from stabgen.data.table_population import TableNotice
-from stabgen.data.tables import Table, Template, as_table
-from stabgen.data.tables.table import Convention
-from stabgen.data.targets import NumericTarget, Target
+from stabgen.data.tables import Table, as_table
+from stabgen.data.targets import NumericTarget
 from stabgen.learners import foreign
 from stabgen.learners.losses import named_loss
 from stabgen.text import one_line
-from stabgen.validation import Floats
+from stabgen.validation import Floats, flag
 
 
 def _offers(method: str) -> Callable[["TableModel"], bool]:
     return lambda model: model.loss == "zero_one" and hasattr(model.predictor, method)
 
 
-@dataclass(frozen=True, eq=False)
-class TableModel:
+class TableModel(ModelParts):
     """Predict raw rows with a certified model, in the labels or units of the training table.
 
     `stabgen.certify` and `stabgen.load_model` return one. It reads rows as the training table was read,
@@ -57,16 +56,6 @@ class TableModel:
     >>> model.predict({"x": [-1, 1]}).tolist(), model.predict_proba({"x": [-1, 1]}).shape
     (['left', 'right'], (2, 2))
     """
-
-    predictor: Any
-    inputs: Inputs
-    target: Target
-    loss: str
-    template: Template
-    conventions: Mapping[str, Convention]
-    # Our estimators answer with the target's codes, less the centre; a user's with labels or units.
-    predicts_codes: bool = True
-    centre: float = 0.0
 
     @property
     def features(self) -> list[str]:
@@ -127,17 +116,17 @@ class TableModel:
         """
         return np.asarray(self.predictor.decision_function(foreign.take(self._read(rows, overrides))))
 
-    def save(self, directory: str | os.PathLike[str]) -> None:
+    def save(self, directory: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the model in a folder, from which `stabgen.load_model` and ``stabgen predict`` read it.
 
         Parameters
         ----------
         directory : path
-            A new or empty folder, or one that holds a saved model, which is then replaced.
+            A new or empty folder.
+        overwrite : bool, default False
+            Whether to replace a model that is saved there. No other file is ever replaced.
         """
-        from stabgen.assessment.certification.storage import save_model
-
-        save_model(self, directory)
+        save_model(self, directory, overwrite=overwrite)
 
     def codes(self, X: Any, rows: Any = None) -> NDArray[Any]:
         """The predictions for rows that `inputs` has prepared, as the target encodes them."""
@@ -171,6 +160,43 @@ class TableModel:
 
     def __repr__(self) -> str:
         return f"TableModel({one_line(self.predictor)} for {self.target})"
+
+
+def load_model(directory: str | os.PathLike[str], *, allow_pickle: bool = False) -> TableModel:
+    """Open a model that ``certificate.save`` or ``stabgen certify --save`` stored.
+
+    stabgen's own learners and preprocessing are plain data, which every later release opens. Any other
+    estimator is a pickle, which needs the versions of the libraries that saved it, and ``allow_pickle``.
+
+    Parameters
+    ----------
+    directory : path
+        The model's folder. Its ``model.json`` also records the certificate.
+    allow_pickle : bool, default False
+        Whether to open a model that holds a pickle. That runs code, so allow it only for a folder that you
+        trust.
+
+    Returns
+    -------
+    TableModel
+        It predicts as the saved model did.
+
+    Raises
+    ------
+    ValueError
+        If the folder holds no model, a damaged one, one from a later release, or a refused pickle.
+
+    Examples
+    --------
+    >>> import tempfile, stabgen
+    >>> certificate = stabgen.certify({"x": [-1, 1] * 100, "y": ["no", "yes"] * 100}, "y")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     certificate.save(folder)
+    ...     load_model(folder).predict({"x": [1, -1]}).tolist()
+    ['yes', 'no']
+    """
+    parts = read_model(Path(directory).expanduser(), allow_pickle=flag("allow_pickle", allow_pickle))
+    return TableModel(**vars(parts))
 
 
 def _is_one_row(rows: Any) -> bool:

@@ -7,25 +7,26 @@ import hashlib
 import io
 import json
 import os
-import pickle
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import SoftFileLock, Timeout
 
 from stabgen.assessment.certification.inputs import EncodedColumns, Inputs, RawColumn, RawColumns
-from stabgen.assessment.certification.model import TableModel
+from stabgen.assessment.certification.pickles import pickled, unpickled
 from stabgen.assessment.certification.stored_predictors import Store
 from stabgen.assessment.certification.stored_values import from_plain, to_plain
 from stabgen.data.preprocessing import Encoder
 from stabgen.data.tables.options import ReadOptions, Template
 from stabgen.data.tables.table import Convention
 from stabgen.data.targets import ClassTarget, NumericTarget, Target
-from stabgen.files import TEMPORARY_SUFFIX, replacing
+from stabgen.errors import option
+from stabgen.files import replacing
 from stabgen.validation import ArgumentError, flag
 from stabgen.version import __version__
 
@@ -33,18 +34,39 @@ FORMAT = 1
 _MARK, _DESCRIPTION = "stabgen model", "model.json"
 # Named by their contents, so that an interrupted save leaves the earlier model whole.
 _DATA_FILE = re.compile(r"(arrays|estimator)-([0-9a-f]{16})\.(npz|pkl)")
+_LOCK, _LOCK_SECONDS = ".stabgen-saving", 30
 
 
-def check_destination(option: str, directory: str | os.PathLike[str]) -> Path:
-    """Refuse, before any work, a folder in which saving could overwrite something other than a model."""
-    folder = Path(directory)
-    if folder.is_dir():
-        names = [each.name for each in folder.iterdir() if not each.name.endswith(TEMPORARY_SUFFIX)]
-        if all(map(_DATA_FILE.fullmatch, names)) or _description(folder) is not None:
+@dataclass(frozen=True, eq=False)
+class ModelParts:
+    """All that a model needs in order to predict, and so all that is saved of it."""
+
+    predictor: Any
+    inputs: Inputs
+    target: Target
+    loss: str
+    template: Template
+    conventions: Mapping[str, Convention]
+    # Our estimators answer with the target's codes, less the centre; a user's with labels or units.
+    predicts_codes: bool = True
+    centre: float = 0.0
+
+
+def check_destination(name: str, directory: str | os.PathLike[str], *, overwrite: bool) -> Path:
+    """Refuse, before any work, a folder that cannot be written or in which saving would replace something."""
+    folder = Path(os.path.realpath(Path(directory).expanduser()))
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise ArgumentError(name, str(directory), "a new or empty folder that you may write to")
+    if _description(folder) is None:
+        # Data files without a description are what an interrupted save left.
+        if all(_DATA_FILE.fullmatch(each.name) for each in folder.glob("[!.]*")):
             return folder
-    elif not any(each.exists() and not each.is_dir() for each in (folder, *folder.parents)):
-        return folder
-    raise ArgumentError(option, str(folder), "a new or empty folder, or one that holds a saved model")
+        raise ArgumentError(name, str(directory), "a new or empty folder", "It holds other things.")
+    if not overwrite:
+        hint = f"It holds a saved model. To replace that, pass {option('overwrite', True)}."
+        raise ArgumentError(name, str(directory), "a new or empty folder", hint)
+    return folder
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -64,11 +86,16 @@ def _is_model_file(name: str) -> bool:
 
 
 def save_model(
-    model: TableModel, directory: str | os.PathLike[str], certificate: Mapping[str, Any] | None = None
+    model: ModelParts,
+    directory: str | os.PathLike[str],
+    certificate: Mapping[str, Any] | None = None,
+    *,
+    overwrite: bool = False,
 ) -> None:
     """Write ``model``, and the record of its ``certificate``, into a folder."""
-    folder, store = check_destination("directory", directory), Store()
-    description = {
+    store, overwrite = Store(), flag("overwrite", overwrite)
+    folder = check_destination("directory", directory, overwrite=overwrite)
+    description: dict[str, Any] = {
         "kind": _MARK,
         "format": FORMAT,
         "versions": {"stabgen": __version__, "scikit-learn": version("scikit-learn")},
@@ -87,53 +114,27 @@ def save_model(
         np.savez_compressed(buffer := io.BytesIO(), *store.arrays)
         contents[f"arrays-{_digest(buffer.getvalue())}.npz"] = buffer.getvalue()
     if store.foreign:
-        pickled = _pickled(store.foreign)
-        contents[f"estimator-{_digest(pickled)}.pkl"] = pickled
+        data, description["modules"] = pickled(store.foreign)
+        contents[f"estimator-{_digest(data)}.pkl"] = data
     description = json.loads(json.dumps({**description, "files": list(contents)}))
     text = json.dumps({**description, "checksum": _checksum(description)}, indent=1) + "\n"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, data in {**contents, _DESCRIPTION: text.encode()}.items():
-        with replacing(folder / name) as temporary:
-            temporary.write_bytes(data)
-    for stale in model_files(folder):
-        if stale.name not in (_DESCRIPTION, *contents):
-            stale.unlink()
+    try:
+        # Unlike the system's locks, this one works on every file system and leaves no file behind.
+        with SoftFileLock(folder / _LOCK, timeout=_LOCK_SECONDS):
+            check_destination("directory", directory, overwrite=overwrite)  # another save may have come first
+            for name, data in {**contents, _DESCRIPTION: text.encode()}.items():
+                with replacing(folder / name) as temporary:
+                    temporary.write_bytes(data)
+            for stale in model_files(folder):
+                if overwrite and stale.name not in (_DESCRIPTION, *contents):
+                    stale.unlink()
+    except Timeout:
+        raise ValueError(f"Another save is writing to {directory}. If none is, delete its {_LOCK}.") from None
 
 
-def load_model(directory: str | os.PathLike[str], *, allow_pickle: bool = True) -> TableModel:
-    """Open a model that ``certificate.save`` or ``stabgen certify --save`` stored.
-
-    stabgen's own learners and preprocessing are plain data, which every later release opens. Any other
-    estimator is a pickle. **Loading a pickle runs code**, so open only those that you trust, with the
-    versions of the libraries that saved them.
-
-    Parameters
-    ----------
-    directory : path
-        The model's folder. Its ``model.json`` also records the certificate.
-    allow_pickle : bool, default True
-        If False, a model that holds a pickle is refused, so that no code from the folder can run.
-
-    Returns
-    -------
-    TableModel
-        It predicts as the saved model did.
-
-    Raises
-    ------
-    ValueError
-        If the folder holds no model, a damaged one, one from a later release, or a refused pickle.
-
-    Examples
-    --------
-    >>> import tempfile, stabgen
-    >>> certificate = stabgen.certify({"x": [-1, 1] * 100, "y": ["no", "yes"] * 100}, "y")
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     certificate.save(folder)
-    ...     load_model(folder, allow_pickle=False).predict({"x": [1, -1]}).tolist()
-    ['yes', 'no']
-    """
-    folder, allow_pickle = Path(directory), flag("allow_pickle", allow_pickle)
+def read_model(folder: Path, *, allow_pickle: bool) -> ModelParts:
+    """What `save_model` wrote."""
     if (found := _description(folder)) is None:
         raise ValueError(f"{folder} holds no saved model: it has no readable {_DESCRIPTION} from stabgen.")
     if found.get("format") != FORMAT:
@@ -144,8 +145,8 @@ def load_model(directory: str | os.PathLike[str], *, allow_pickle: bool = True) 
     try:
         if "checksum" in found and found.pop("checksum") != _checksum(found):
             raise ValueError(f"{_DESCRIPTION} was changed or damaged after it was saved.")
-        store = _store(folder, found["files"], allow_pickle=allow_pickle)
-        return TableModel(
+        store = _store(folder, found, allow_pickle=allow_pickle)
+        return ModelParts(
             store.restore(found["predictor"]),
             _inputs_from_plain(found["inputs"]),
             _target_from_plain(found["target"]),
@@ -177,19 +178,9 @@ def _checksum(description: Mapping[str, Any]) -> str:
     return _digest(json.dumps(description).encode())
 
 
-def _pickled(estimators: list[Any]) -> bytes:
-    """The user's own code goes in too, since a later edit of its file would change the certified model."""
-    from stabgen.simulation.tasks import packed
-
-    try:
-        return packed(estimators, with_code=True)
-    except Exception as error:
-        raise ValueError(f"The estimator cannot be pickled, so nothing was saved: {error}") from error
-
-
-def _store(folder: Path, names: list[str], *, allow_pickle: bool) -> Store:
+def _store(folder: Path, description: Mapping[str, Any], *, allow_pickle: bool) -> Store:
     store = Store()
-    for name in names:
+    for name in description["files"]:
         if (parts := _DATA_FILE.fullmatch(name)) is None:
             raise ValueError(f"it names the file {name!r:.80}, which is none of a model's.")
         if _digest(data := (folder / name).read_bytes()) != parts[2]:
@@ -198,10 +189,11 @@ def _store(folder: Path, names: list[str], *, allow_pickle: bool) -> Store:
             with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
                 store.arrays = [arrays[f"arr_{index}"] for index in range(len(arrays))]
         elif allow_pickle:
-            store.foreign = pickle.loads(data)
+            store.foreign = unpickled(data, description.get("modules", {}))
         else:
             raise ValueError(
-                "it holds a pickled estimator, whose loading would run code, and that was refused."
+                "it holds a pickled estimator, whose loading would run code. If you trust the folder, pass "
+                f"{option('allow_pickle', True)}."
             )
     return store
 
