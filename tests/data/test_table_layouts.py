@@ -77,6 +77,22 @@ def test_a_repeated_header_is_left_out(saved, second):
     assert "1 line(s) that repeat the header" in load_table(path).notices[-1]
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,b\n,\n1,x\n\n , \n2,y\n,\n\n", ["", "1", "", "2", ""]),
+        ('Title\n\na\n1\n\n""\n2\n', ["1", "", "", "2"]),
+        ("a\r\n\r\n", [""]),
+        (workbook_of(rows_as_xml([{"A": "a", "B": "b"}, {"A": 1}, {}, {"A": 2}])), ["1", "", "2"]),
+    ],
+    ids=["several columns", "one column", "nothing else", "workbook"],
+)
+@pytest.mark.parametrize("quoting", [None, False])
+def test_new_rows_keep_their_empty_ones(saved, content, expected, quoting):
+    like = load_table(saved("a,b\n1,x\n,\n"), quoting=quoting).template
+    assert [row[0].strip('"') for row in cells(saved(content), like=like)] == expected
+
+
 def test_a_repeated_header_in_another_order_is_refused(saved):
     with pytest.raises(ValueError, match="line 3, repeats the header with its columns in another order"):
         load_table(saved("a,b\nx,y\nb,a\ny,x\n"))

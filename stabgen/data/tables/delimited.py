@@ -48,6 +48,8 @@ def split_text(
     if encoding is None and like and like.options.encoding and not _is_utf8(data):
         encoding = like.options.encoding
     lines = _lines(data, source, encoding, notices)
+    if len(lines) > 1 and not lines[-1]:
+        lines.pop()
     declared = _DECLARED_SEPARATOR.match(lines[0])
     if declared:
         lines[0] = ""

@@ -39,9 +39,13 @@ def lay_out(
     text: Delimited | None,
     like: Template | None,
 ) -> Body:
-    """Find the header and the data. Only in a ``text`` file can rows differ in length."""
-    raw = RawRows.of(records, source)
-    raw = raw.take(raw.filled_from(0) > 0)
+    """Find the header and the data. Only in a ``text`` file can rows differ in length.
+
+    Empty rows are left out, except of new rows ``like`` an earlier table's, which each get an answer.
+    """
+    every = RawRows.of(records, source)
+    is_empty = every.filled_from(0) == 0
+    raw = every.take(~is_empty)
     if not len(raw):
         raise ValueError(f"{source} is empty. Export the table again.")
     header_line = options.header_row
@@ -72,6 +76,12 @@ def lay_out(
         body = body.without_first_column()
     if text:
         _check_lengths(body, names, source, notices)
+    if like:
+        # Under several names, a line without a separator only spaces the rows out.
+        is_row = (every.lengths > 1) | (len(names) == 1)
+        body = body.with_empty_rows(
+            every.lines[is_empty & is_row & _is_data(every.lines, header_line, options)]
+        )
     return Body(_framed(body, names, source, notices, keep_unnamed=True), body.lines, width, skipped)
 
 

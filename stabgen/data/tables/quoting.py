@@ -36,10 +36,9 @@ def split_line(line: str, separator: str, quoting: bool | None) -> list[str]:
 def split_lines(
     lines: list[str], separator: str, source: str, quoting: bool | None, notices: list[str]
 ) -> Iterator[Record]:
-    """Each record that is not an empty line, with the number of its first line."""
+    """Each record, with the number of its first line. A blank line has one field at most."""
     if quoting is False:
-        numbered = ((number, split_line(line, separator, False)) for number, line in enumerate(lines, 1))
-        return ((number, cells) for number, cells in numbered if len(cells) > 1 or "".join(cells).strip())
+        return ((number, split_line(line, separator, False)) for number, line in enumerate(lines, 1))
     if quoting is None and separator in OFTEN_UNQUOTED:
         _escape_literal_quotes(lines, separator, source, notices)
     return _quoted_records(lines, separator, source, notices, is_guess=quoting is None)
@@ -119,8 +118,7 @@ def _quoted_records(
                         f"{option('quoting', False)}; if this is one row, {option('quoting', True)}."
                     )
                 joined.append(start + 1)
-            if len(cells) > 1 or lines[start].strip():
-                yield start + 1, cells
+            yield start + 1, cells
             start = reader.line_num
     except csv.Error:
         raise ValueError(

@@ -48,6 +48,11 @@ class RawRows:
     def without_first_column(self) -> "RawRows":
         return replace(self, starts=self.starts + 1, lengths=self.lengths - 1)
 
+    def with_empty_rows(self, lines: Integers) -> "RawRows":
+        places = np.searchsorted(self.lines, lines)
+        starts, lengths = np.insert(self.starts, places, 0), np.insert(self.lengths, places, 0)
+        return replace(self, starts=starts, lengths=lengths, lines=np.insert(self.lines, places, lines))
+
     def row(self, index: int) -> list[str]:
         return list(self.cells.slice(self.starts[index], self.lengths[index]).to_pylist())
 

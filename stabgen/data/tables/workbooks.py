@@ -138,6 +138,9 @@ def _as_text(cell: Any, decimal: str | None) -> str:
 
 def _stored_rows(archive: zipfile.ZipFile, sheet: Sheet, decimal: str | None) -> Iterator[Record]:
     cells = sheet_xml.stored_cells(archive, sheet.member, sheet_xml.shared_texts(archive), decimal)
+    previous = width = 0
     for line, row in groupby(cells, key=lambda cell: cell[0]):
         if texts := {column: text for _, column, text in row if text}:
+            yield from ((gap, [""] * min(width, 2)) for gap in range(previous + 1, line))
+            previous, width = line, max(width, *texts)
             yield line, [texts.get(column, "") for column in range(1, max(texts) + 1)]
