@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from stabgen.assessment.selection.result import Selection
     from stabgen.data.populations import FinitePopulation
     from stabgen.data.sampled import SampledPopulation
-    from stabgen.data.table_population import TableNotice
+    from stabgen.data.tables.notices import TableNotice
     from stabgen.data.tables.reading import read_table
     from stabgen.guarantees import Certificate, Stability
     from stabgen.learners.base import Learner, Risks
@@ -73,7 +73,7 @@ _HOMES = {
     "SampledPopulation": "data.sampled",
     "Selection": "assessment.selection.result",
     "Stability": "guarantees",
-    "TableNotice": "data.table_population",
+    "TableNotice": "data.tables.notices",
     "audit": "assessment.auditing",
     "certify": "assessment.certification",
     "load": "sweep.results",

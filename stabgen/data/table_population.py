@@ -1,28 +1,11 @@
 """A user's table as a population, so that a sweep can run on it."""
 
-import warnings
 from pathlib import Path
 
 from stabgen.data.populations import FinitePopulation
-
-
-class TableNotice(UserWarning):
-    """A guess that was made in reading a table, or something that was left out of it.
-
-    Examples
-    --------
-    To stop at any guess, turn the warning into an error:
-
-    >>> import warnings
-    >>> with warnings.catch_warnings():
-    ...     warnings.simplefilter("error", TableNotice)
-    """
-
-
-def warn_of(notices: list[str]) -> None:
-    """Issue ``notices`` as warnings, at the caller of the function that calls this."""
-    for notice in notices:
-        warnings.warn(notice, TableNotice, stacklevel=3)
+from stabgen.data.tables import load_table
+from stabgen.data.tables.notices import warn_of
+from stabgen.data.whole_table import WholeTable
 
 
 def table(
@@ -53,9 +36,6 @@ def table(
     and more classes are 0, 1, 2, ... Guesses are issued as `TableNotice` warnings. docs/tables.md describes
     the options.
     """
-    from stabgen.data.tables import load_table
-    from stabgen.data.whole_table import WholeTable
-
     rows = load_table(
         path,
         encoding=encoding,

@@ -8,7 +8,7 @@ import pytest
 
 import stabgen
 
-pytestmark = pytest.mark.filterwarnings("ignore::stabgen.data.table_population.TableNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::stabgen.TableNotice")
 
 
 def rows(pattern, mark="."):

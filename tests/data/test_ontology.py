@@ -10,7 +10,7 @@ import pytest
 
 from stabgen.ontology import Ontology, fit
 
-pytestmark = pytest.mark.filterwarnings("ignore::stabgen.data.table_population.TableNotice")
+pytestmark = pytest.mark.filterwarnings("ignore::stabgen.TableNotice")
 
 OBO = """format-version: 1.2
 

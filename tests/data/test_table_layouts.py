@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from stabgen.data.table_population import TableNotice, table
+from stabgen.data.table_population import table
 from stabgen.data.tables import as_table, load_table, read_table
+from stabgen.data.tables.notices import TableNotice
 from stabgen.data.whole_table import WholeTable
 from tests.data.workbooks import Stored, rows_as_xml, workbook_of
 

@@ -72,7 +72,7 @@ def test_the_experiment_writes_its_table(tmp_path):
     assert table.groupby("group").method.nunique().to_dict() == {"seen": 5, "unseen": 5}
 
 
-@pytest.mark.filterwarnings("ignore::stabgen.data.table_population.TableNotice")
+@pytest.mark.filterwarnings("ignore::stabgen.TableNotice")
 def test_the_plant_ontology(real_data):
     model = fit(real_data("po.obo"), n=20_000)
     assert len(model.ontology) == 1659

@@ -16,8 +16,8 @@ from stabgen.assessment.certification.inputs import EncodedColumns
 from stabgen.assessment.certification.notices import unknown_categories
 from stabgen.assessment.certification.storage import ModelParts, read_model, save_model
 from stabgen.data.preprocessing import Encoder
-from stabgen.data.table_population import TableNotice
 from stabgen.data.tables import Table, as_table
+from stabgen.data.tables.notices import TableNotice
 from stabgen.data.targets import NumericTarget
 from stabgen.learners import foreign
 from stabgen.learners.losses import named_loss

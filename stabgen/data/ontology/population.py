@@ -15,7 +15,7 @@ from stabgen.data.ontology.graph import HIERARCHY, Graph, indicator_rows
 from stabgen.data.ontology.listing import relation_name
 from stabgen.data.ontology.reading import read_listing
 from stabgen.data.sampling import draw_uniform, uniform_block_size
-from stabgen.data.table_population import warn_of
+from stabgen.data.tables.notices import warn_of
 from stabgen.data.tables.options import as_names
 from stabgen.data.tables.spelling import fold
 from stabgen.samples import Samples

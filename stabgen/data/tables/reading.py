@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stabgen.data.table_population import warn_of
 from stabgen.data.tables.delimited import split_protected_text, split_text
 from stabgen.data.tables.layout import lay_out, lay_out_protected, unique_names
+from stabgen.data.tables.notices import warn_of
 from stabgen.data.tables.options import ReadOptions, Template
 from stabgen.data.tables.sources import check_size, read_bytes, refuse_arff
 from stabgen.data.tables.table import Table
