@@ -1,6 +1,6 @@
 """Differential privacy: mechanisms, sensitivity, budgets and attacks.
 
-The mechanisms here are seeded and vectorised, for simulation. Their output is no private release: a seed
+The mechanisms here are for simulation, and need an ``rng``. Their output is no private release: a seed
 can be replayed, and floating-point noise leaks through its low bits. `release` has the twins for real data.
 The works under "References" are cited from memory, and the tests check their results numerically.
 """

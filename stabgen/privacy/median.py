@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from stabgen.privacy.budget import DELTA_OR_ZERO
 from stabgen.privacy.costs import Neighbours
 from stabgen.privacy.noise import laplace_scale
-from stabgen.privacy.randomness import Seed, Size, generator, repeats
+from stabgen.privacy.randomness import Seed, Size, repeats, simulation_generator
 from stabgen.privacy.sensitivity import Bounds, Sensitivity, checked_bounds, clamp
 from stabgen.validation import EPSILON, NON_NEGATIVE, SEED, ArgumentError, Floats
 
@@ -155,8 +155,8 @@ def smooth_median(
         The privacy loss, above 0.
     delta : float, default 0
         The additive slack of the guarantee.
-    rng : int or numpy.random.Generator, optional
-        The source of the simulated randomness. The default is fresh entropy.
+    rng : int or numpy.random.Generator
+        Required, since this is a simulation, whose output must not be published.
     size : int or tuple of int, optional
         The number of independent repeats, which become leading axes of the result.
 
@@ -193,7 +193,7 @@ def smooth_median(
     laplace_scale(epsilon=epsilon, sensitivity=factor * float(ranked[-1] - ranked[0]))
     smooth = _smooth_sensitivity(ranked, middle, epsilon / divisor)
     scale = laplace_scale(epsilon=epsilon, sensitivity=factor * smooth)
-    shape, random = repeats(size), generator(rng)
+    shape, random = repeats(size), simulation_generator(rng)
     noise = random.laplace(size=shape) if delta else random.standard_cauchy(shape)
     with np.errstate(over="ignore"):
         noisy = ranked[middle] + scale * noise

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from stabgen.privacy.exact import exactly, float_above
 from stabgen.privacy.gaussian_curve import gaussian_sigma
-from stabgen.privacy.randomness import Seed, Size, generator, repeats
+from stabgen.privacy.randomness import Seed, Size, repeats, simulation_generator
 from stabgen.privacy.sensitivity import Sensitivity
 from stabgen.validation import EPSILON, FINITE, NON_NEGATIVE, ArgumentError, Floats
 
@@ -87,8 +87,8 @@ def laplace(
         Positive, unless the sensitivity is 0. Infinity adds no noise.
     sensitivity : float
         The global sensitivity of the whole of ``value``, in the L1 norm.
-    rng : int or numpy.random.Generator, optional
-        The default is fresh entropy. Either way this is a simulation: see `release` for real data.
+    rng : int or numpy.random.Generator
+        Required, since this is a simulation, whose output must not be published.
     size : int or tuple of int, optional
         Independent repeats, as leading axes of the result.
 
@@ -112,7 +112,7 @@ def laplace(
     [120.6, 43.8]
     """
     scale = laplace_scale(epsilon=epsilon, sensitivity=sensitivity)
-    return _add_noise(value, scale, generator(rng).laplace, size)
+    return _add_noise(value, scale, simulation_generator(rng).laplace, size)
 
 
 def gaussian(
@@ -141,8 +141,8 @@ def gaussian(
         The global sensitivity of the whole statistic, in the L2 norm.
     method : {"analytic", "classical"}, default "analytic"
         How `gaussian_sigma` sets the noise.
-    rng : int or numpy.random.Generator, optional
-        The source of the simulated randomness. The default is fresh entropy.
+    rng : int or numpy.random.Generator
+        Required, since this is a simulation, whose output must not be published.
     size : int or tuple of int, optional
         The number of independent repeats, which become leading axes of the result.
 
@@ -166,4 +166,4 @@ def gaussian(
     120.5
     """
     sigma = gaussian_sigma(epsilon=epsilon, delta=delta, sensitivity=sensitivity, method=method)
-    return _add_noise(value, sigma, generator(rng).standard_normal, size)
+    return _add_noise(value, sigma, simulation_generator(rng).standard_normal, size)

@@ -15,7 +15,18 @@ def generator(rng: Seed) -> np.random.Generator:
             return np.random.default_rng(rng)
     except (TypeError, ValueError):
         pass
-    raise ArgumentError("rng", rng, "None, a whole number >= 0, a SeedSequence or a numpy Generator")
+    raise ArgumentError("rng", rng, "a whole number >= 0, a SeedSequence or a numpy Generator")
+
+
+def simulation_generator(rng: Seed) -> np.random.Generator:
+    """As `generator`, but ``rng`` is required: a mechanism that drew without one would pass for a release."""
+    if rng is None:
+        hint = (
+            "This function only simulates, and its output must not be published. "
+            "For real data, use stabgen.privacy.release."
+        )
+        raise ArgumentError("rng", rng, "a seed or a numpy Generator", hint)
+    return generator(rng)
 
 
 def repeats(size: Size) -> tuple[int, ...]:

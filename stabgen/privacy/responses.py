@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.privacy.exact import exactly
-from stabgen.privacy.randomness import Seed, Size, generator, repeats
+from stabgen.privacy.randomness import Seed, Size, repeats, simulation_generator
 from stabgen.validation import EPSILON, PROBABILITY, ArgumentError, Floats, Integers, whole_numbers
 
 Categories = int | Iterable[Hashable]
@@ -159,8 +159,8 @@ def randomized_response(
         0 gives uniform reports, and infinity the answers themselves.
     categories : int or sequence
         The public list of possible answers. A count k means 0..k-1, with False and True as 0 and 1.
-    rng : int or numpy.random.Generator, optional
-        The source of the simulated randomness. The default is fresh entropy.
+    rng : int or numpy.random.Generator
+        Required, since this is a simulation, whose output must not be published.
     size : int or tuple of int, optional
         The number of independent repeats, which become leading axes of the result.
 
@@ -186,7 +186,7 @@ def randomized_response(
     codebook = Codebook(categories)
     _, lie = randomized_response_probabilities(epsilon=epsilon, categories=len(codebook))
     codes = codebook.encode("answers", answers)
-    shape, random = repeats(size) + codes.shape, generator(rng)
+    shape, random = repeats(size) + codes.shape, simulation_generator(rng)
     shifts = (random.random(shape) < lie) * random.integers(1, len(codebook), shape)
     return codebook.decode(np.asarray((codes + shifts) % len(codebook)))
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stabgen.privacy.randomness import Seed, Size, generator, repeats
+from stabgen.privacy.randomness import Seed, Size, repeats, simulation_generator
 from stabgen.validation import COUNT, DELTA, EPSILON, FINITE, NON_NEGATIVE, ArgumentError, Floats, flag
 
 _DRAWS_PER_BLOCK = 1 << 20
@@ -198,8 +198,8 @@ def exponential(
         a record is added or removed, but not when one is replaced.
     measure : array of shape (k,) or that of ``scores``, optional
         Base weights >= 0, chosen without looking at the data.
-    rng : int or numpy.random.Generator, optional
-        The default is fresh entropy. Either way this is a simulation: see `release` for real data.
+    rng : int or numpy.random.Generator
+        Required, since this is a simulation, whose output must not be published.
     size : int or tuple of int, optional
         Independent repeats, as leading axes of the result.
 
@@ -224,7 +224,7 @@ def exponential(
     """
     cumulative = np.exp(_log_weights(scores, epsilon, sensitivity, monotone, measure)).cumsum(axis=-1)
     shape = repeats(size) + cumulative.shape[:-1]
-    points = generator(rng).random(shape) * cumulative[..., -1]
+    points = simulation_generator(rng).random(shape) * cumulative[..., -1]
     if cumulative.ndim == 1:
         picks = np.searchsorted(cumulative, points, side="right")
     else:
@@ -256,8 +256,8 @@ def permute_and_flip(
         The most that any one score differs between neighbouring datasets.
     monotone : bool, default False
         Your promise that between neighbours no score rises while another falls. It halves the noise.
-    rng : int or numpy.random.Generator, optional
-        The source of the simulated randomness. The default is fresh entropy.
+    rng : int or numpy.random.Generator
+        Required, since this is a simulation, whose output must not be published.
     size : int or tuple of int, optional
         The number of independent repeats, which become leading axes of the result.
 
@@ -281,7 +281,7 @@ def permute_and_flip(
     1
     """
     logs = _log_weights(scores, epsilon, sensitivity, monotone)
-    leading, random = repeats(size), generator(rng)
+    leading, random = repeats(size), simulation_generator(rng)
     picks = np.empty((math.prod(leading), *logs.shape[:-1]), dtype=np.int64)
     step = max(1, _DRAWS_PER_BLOCK // max(1, logs.size))
     for start in range(0, len(picks), step):

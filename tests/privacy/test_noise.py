@@ -87,7 +87,7 @@ MECHANISMS = [(privacy.laplace, {}), (privacy.gaussian, {"delta": 1e-5})]
 @pytest.mark.parametrize(("mechanism", "extra"), MECHANISMS)
 @pytest.mark.parametrize(("epsilon", "sensitivity"), [(1, 0), (0, 0), (math.inf, 1)])
 def test_no_noise_where_none_is_needed(mechanism, extra, epsilon, sensitivity):
-    noisy = mechanism(1.5, epsilon=epsilon, sensitivity=sensitivity, **extra)
+    noisy = mechanism(1.5, epsilon=epsilon, sensitivity=sensitivity, rng=0, **extra)
     assert type(noisy) is float
     assert noisy == 1.5
 
@@ -129,3 +129,19 @@ def test_a_child_seed_per_task_makes_the_order_of_tasks_irrelevant():
 
     assert run([0, 1, 2]) == run([2, 0, 1])
     assert len(set(run([0, 1, 2]).values())) == 3
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "settings"),
+    [
+        (privacy.laplace, {"sensitivity": 1}),
+        (privacy.gaussian, {"sensitivity": 1, "delta": 1e-5}),
+        (privacy.exponential, {"sensitivity": 1}),
+        (privacy.permute_and_flip, {"sensitivity": 1}),
+        (privacy.randomized_response, {}),
+        (privacy.smooth_median, {"bounds": (0, 1)}),
+    ],
+)
+def test_a_simulation_needs_its_rng_and_points_to_the_release(mechanism, settings):
+    with pytest.raises(ValueError, match=r"rng must be.*stabgen\.privacy\.release"):
+        mechanism([0, 1], epsilon=1, **settings)

@@ -42,7 +42,7 @@ def test_law(epsilon, law):
     ],
 )
 def test_answers_survive_without_noise(epsilon, answers, categories):
-    reports = privacy.randomized_response(answers, epsilon=epsilon, categories=categories)
+    reports = privacy.randomized_response(answers, epsilon=epsilon, categories=categories, rng=0)
     assert np.asarray(reports).tolist() == np.asarray(answers, dtype=object).tolist()
 
 

@@ -52,10 +52,10 @@ def test_draws_follow_the_law_alone_and_in_rows(draw, law, monotone):
 
 @both
 def test_shapes_and_seeds(draw, law):
-    assert type(draw([0, 1], **UNIT)) is int
-    assert draw(np.zeros((4, 5, 3)), **UNIT, size=(2, 6)).shape == (2, 6, 4, 5)
-    assert draw(np.zeros((0, 3)), **UNIT).shape == draw([1], **UNIT, size=0).shape == (0,)
-    runs = [draw(np.zeros(9), **UNIT, size=50, rng=rng).tolist() for rng in (3, 3, None, None)]
+    assert type(draw([0, 1], **UNIT, rng=0)) is int
+    assert draw(np.zeros((4, 5, 3)), **UNIT, rng=0, size=(2, 6)).shape == (2, 6, 4, 5)
+    assert draw(np.zeros((0, 3)), **UNIT, rng=0).shape == draw([1], **UNIT, rng=0, size=0).shape == (0,)
+    runs = [draw(np.zeros(9), **UNIT, size=50, rng=rng).tolist() for rng in (3, 3, 4, 5)]
     assert runs[0] == runs[1] != runs[2] != runs[3]
 
 

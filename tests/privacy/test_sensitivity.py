@@ -161,8 +161,8 @@ def test_fast_smooth_sensitivity_matches_its_definition(seed):
 
 def test_smooth_sensitivity_never_underflows_to_no_noise():
     assert privacy.median_smooth_sensitivity(np.zeros(20_000), bounds=(0, 1), beta=1) > 0
-    assert privacy.smooth_median([4], bounds=(2, 2), epsilon=1) == 2
-    assert privacy.smooth_median([1, 2, 3, math.nan], bounds=(0, 10), epsilon=math.inf) == 2
+    assert privacy.smooth_median([4], bounds=(2, 2), epsilon=1, rng=0) == 2
+    assert privacy.smooth_median([1, 2, 3, math.nan], bounds=(0, 10), epsilon=math.inf, rng=0) == 2
 
 
 def test_smooth_median_noise():
@@ -190,10 +190,10 @@ def worst_laplace_delta(epsilon, delta):
 def test_the_laplace_variant_is_refused_where_it_fails(epsilon, delta, private):
     assert (worst_laplace_delta(epsilon, delta) <= delta) == private
     if private:
-        assert math.isfinite(privacy.smooth_median([1], bounds=(0, 2), epsilon=epsilon, delta=delta))
+        assert math.isfinite(privacy.smooth_median([1], bounds=(0, 2), epsilon=epsilon, delta=delta, rng=0))
     else:
         with pytest.raises(ValueError, match="at most"):
-            privacy.smooth_median([1], bounds=(0, 2), epsilon=epsilon, delta=delta)
+            privacy.smooth_median([1], bounds=(0, 2), epsilon=epsilon, delta=delta, rng=0)
 
 
 @pytest.mark.parametrize(("data", "epsilon"), [([], 1), ([[1]], 1), ([1], 0), ([1], math.nan)])
