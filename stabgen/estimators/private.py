@@ -46,6 +46,8 @@ class PrivateEstimator(BaseEstimator):
     """Output perturbation. Only ``coef_`` depends on the rows."""
 
     _classifies: ClassVar[bool]
+    # What tells stabgen's own seeding to leave it alone.
+    _needs_secret_noise: ClassVar[bool] = True
     estimator: Any
     epsilon: float
     delta: float
@@ -308,10 +310,10 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):
         The privacy loss of one fit, finite and above 0.
     delta : float, default 1e-6
         The additive slack of the guarantee, which should be well below 1 / n.
-    target_range : (float, float), optional
-        The public range of the target, which is mapped onto the estimator's ±``target_bound`` for training.
-        The default is that interval itself, from -1 to 1. Targets and predictions are clipped to the range,
-        and a missing target counts as 0 before that.
+    target_range : (float, float)
+        The public range of the target, which is required, and is mapped onto the estimator's
+        ±``target_bound`` for training. Targets and predictions are clipped to the range, and a missing target
+        counts as 0 before that.
     random_state : int, RandomState or None, default None
         Leave it unset for a release. A seed makes the fit a simulation, with a `NotPrivateWarning`.
 
@@ -359,9 +361,8 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):
         self.random_state = random_state
 
     def _check_targets(self, learner: Any) -> None:
-        self.target_bound_ = bound = learner.target_bound
-        given = (-bound, bound) if self.target_range is None else self.target_range
-        self.target_range_ = public_range("target_range", given)
+        self.target_bound_ = learner.target_bound
+        self.target_range_ = public_range("target_range", self.target_range)
 
     def _records(self, X: Any, y: Any) -> Records:
         records, (low, high) = Records.of(X, y, classifies=False), self.target_range_

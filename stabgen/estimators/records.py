@@ -92,7 +92,7 @@ def own_labels(classes: Any) -> NDArray[Any] | None:
 
 def public_range(name: str, ends: Any) -> tuple[float, float]:
     """``ends`` as the floats (low, high), within the size to which values are cut."""
-    pair = FINITE.array(name, ends)
+    pair = FINITE.array(name, () if ends is None else ends)
     if pair.shape != (2,) or not -_LARGEST <= pair[0] < pair[1] <= _LARGEST:
         allowed = f"a pair (low, high) with low < high, both within ±{_LARGEST:g}"
         raise ArgumentError(name, ends, allowed, "Choose it without looking at the rows.")

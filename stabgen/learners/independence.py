@@ -128,6 +128,26 @@ def fitted_part(estimator: Any) -> Any:
     return next(filter(_is_fitted, _held_by(fresh_copy(estimator), {})), None)
 
 
+def private_parts(value: Any) -> list[Any]:
+    """The differentially private estimators, or their classes, that ``value`` is, holds or names."""
+
+    def is_private(part: Any) -> bool:
+        kind = part if isinstance(part, type) else type(part)
+        return getattr(kind, "_needs_secret_noise", False) is True
+
+    return list(filter(is_private, _held_by(value, {})))
+
+
+def check_no_fresh_noise(value: Any, need: str) -> None:
+    """Refuse an unseeded private estimator where fits must repeat. ``need`` says why they must."""
+    for part in private_parts(value):
+        if getattr(part, "random_state", 0) is None:
+            raise ValueError(
+                f"{need}, but {type(part).__name__} draws new noise in each fit, and stabgen never seeds a "
+                "private estimator. On rows that need no protection, set its random_state yourself."
+            )
+
+
 def check_clonable(estimator: Any) -> None:
     """Refuse an estimator of which a part is shared among its copies."""
     first, second = (list(_held_by(fresh_copy(estimator), {})) for _ in range(2))
@@ -149,6 +169,7 @@ def check_unfitted(base: Any) -> None:
             "is shared between members: keep it on the instance."
         )
     check_clonable(base)
+    check_no_fresh_noise(base, "Subbagging's guarantee is for members with fixed seeds")
 
 
 def is_known_row_wise(base: Any) -> bool:

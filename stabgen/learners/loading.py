@@ -95,13 +95,20 @@ def fresh_copy(estimator: Any) -> Any:
 
 
 def seeded(estimator: Any, seed: int, *, keep_given: bool = False) -> Any:
-    """A fresh copy whose every ``random_state``, nested ones included, is fixed."""
+    """A fresh copy whose every ``random_state``, nested ones included, is fixed.
+
+    A private estimator keeps its own, since a known seed gives its noise away. So does whatever holds one,
+    which may hand its seed down.
+    """
+    from stabgen.learners.independence import private_parts
+
     copy = fresh_copy(estimator)
     if hasattr(copy, "get_params"):
-        states = {
-            name: seed
-            for name, value in copy.get_params().items()
-            if name.rpartition("__")[2] == "random_state" and (value is None or not keep_given)
-        }
+        settings, states = copy.get_params(), {}
+        for name, value in settings.items():
+            owner, _, own_name = name.rpartition("__")
+            is_open = own_name == "random_state" and (value is None or not keep_given)
+            if is_open and not private_parts(settings.get(owner, copy)):
+                states[name] = seed
         copy.set_params(**states)
     return copy

@@ -10,7 +10,7 @@ import numpy as np
 from stabgen.fingerprint import is_known_class
 from stabgen.learners import foreign, measures
 from stabgen.learners.base import Evaluator, Learner, Risks, StabilityEvaluator, checked_losses
-from stabgen.learners.independence import depends_on_batch
+from stabgen.learners.independence import check_no_fresh_noise, depends_on_batch
 from stabgen.learners.measures import Draw, Outputs, Refit
 from stabgen.learners.randomisation import check_repeatable
 from stabgen.samples import Finite, Sampled, Samples
@@ -124,6 +124,7 @@ def check_repeatable_fits(learner: Learner, population: Finite | Sampled, n: int
 
     They are as many at every n, if the learner accepts that, so that a sweep treats all its sizes alike.
     """
+    check_no_fresh_noise(learner, "A measure of stability compares fits that differ by one row alone")
     sizes = list(dict.fromkeys([_TRIAL_ROWS, min(n, 1000)]))
     while True:
         rows = np.arange(size := sizes.pop(0))

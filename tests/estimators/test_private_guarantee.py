@@ -36,7 +36,8 @@ def classifies(estimator):
 def private(estimator, **settings):
     if classifies(estimator):
         return est.PrivateClassifier(estimator, classes=[-1, 1], **settings)
-    return est.PrivateRegressor(estimator, **settings)
+    bound = estimator.target_bound or 1
+    return est.PrivateRegressor(estimator, target_range=(-bound, bound), **settings)
 
 
 def moved(estimator, X, y, row, target):
@@ -163,7 +164,7 @@ def test_the_default_strength_follows_from_public_numbers():
     settings = {"epsilon": 0.5, "delta": 1e-7, "random_state": 0}
     logistic = private(est.StableLogisticRegression(feature_bound=3), **settings).fit(X, y)
     assert pytest.approx((4 * 5 / (4000 * z**2)) ** (1 / 3) / 9, rel=0.01) == logistic.C_
-    huber = est.PrivateRegressor(**settings).fit(X, y)
+    huber = est.PrivateRegressor(target_range=(-1, 1), **settings).fit(X, y)
     assert pytest.approx((0.3**2 * 5 / (4 * 0.1**2 * 4000 * z**2)) ** (1 / 3)) == huber.C_
 
 

@@ -23,8 +23,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::stabgen.estimators.NotPrivateWa
 
 SIMULATED = [
     est.PrivateClassifier(epsilon=10, classes=[0, 1], random_state=0),
-    est.PrivateRegressor(random_state=0),
-    est.PrivateRegressor(est.StableRidge(), random_state=0),
+    est.PrivateRegressor(target_range=(-1, 1), random_state=0),
+    est.PrivateRegressor(est.StableRidge(), target_range=(-1, 1), random_state=0),
 ]
 X = np.random.default_rng(0).uniform(-0.7, 0.7, (2000, 2))
 Y = X.sum(axis=1) > 0
@@ -69,7 +69,7 @@ def test_any_two_labels_work_and_all_others_count_as_the_first(classes):
 def test_a_target_range_is_mapped_there_and_back():
     model = est.PrivateRegressor(epsilon=5, target_range=(100, 300), random_state=0)
     assert model.fit(X, 200 + 50 * X[:, 0]).score(X, 200 + 50 * X[:, 0]) > 0.95
-    plain = clone(model).set_params(target_range=None).fit(X, X[:, 0] / 2)
+    plain = clone(model).set_params(target_range=(-1, 1)).fit(X, X[:, 0] / 2)
     np.testing.assert_allclose(model.predict(X), 200 + 100 * plain.predict(X))
     model.coef_ = 9 * model.coef_
     assert model.predict([[-1e9, None], [1e9, 0]]).tolist() == [100, 300]
@@ -102,11 +102,11 @@ def test_the_budget_is_charged_before_a_row_is_read(monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    model, budget = est.PrivateRegressor().fit(X, Y), budget_of()
+    model, budget = est.PrivateRegressor(target_range=(0, 1)).fit(X, Y), budget_of()
     monkeypatch.setattr(Records, "of", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y, budget)
-    assert (budget.spent.epsilon, vars(model)) == (1, vars(est.PrivateRegressor()))
+    assert (budget.spent.epsilon, vars(model)) == (1, vars(est.PrivateRegressor(target_range=(0, 1))))
     with pytest.raises(privacy.BudgetExceeded):
         model.fit(X, Y, budget)
 
@@ -154,7 +154,7 @@ def test_a_refused_fit_spends_nothing_and_leaves_nothing_of_an_earlier_one(setti
         model.predict(X)
 
 
-@pytest.mark.parametrize("ends", [(1, 1), (2, 1), (0, np.inf), (0, 1e31), 5])
+@pytest.mark.parametrize("ends", [None, (1, 1), (2, 1), (0, np.inf), (0, 1e31), 5])
 def test_a_bad_range_is_refused(ends):
     with pytest.raises(ValueError, match="target_range must be"):
         est.PrivateRegressor(target_range=ends).fit(X, Y)
@@ -166,7 +166,9 @@ def test_a_bad_range_is_refused(ends):
 @pytest.mark.parametrize("bound", [1e-9, 1e9])
 def test_the_default_strength_is_usable_at_extreme_settings(epsilon, bound):
     estimator = est.StableHuberRegressor(feature_bound=bound)
-    model = est.PrivateRegressor(estimator, epsilon=epsilon, random_state=0).fit(X[:3], Y[:3])
+    model = est.PrivateRegressor(estimator, epsilon=epsilon, target_range=(0, 1), random_state=0).fit(
+        X[:3], Y[:3]
+    )
     assert np.isfinite(model.predict(X)).all()
 
 

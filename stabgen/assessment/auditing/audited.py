@@ -15,7 +15,6 @@ from stabgen.data.populations import FinitePopulation
 from stabgen.errors import option
 from stabgen.estimators import OutOfBoundsWarning
 from stabgen.estimators.from_learner import LearnerEstimator
-from stabgen.estimators.private import PrivateEstimator
 from stabgen.fingerprint import is_known_class
 from stabgen.guarantees import Stability
 from stabgen.learners import foreign, independence
@@ -23,7 +22,7 @@ from stabgen.learners.adapter import EstimatorAdapter, final_step
 from stabgen.learners.base import LOSS_BOUND, SCALE, Learner, checked_losses, is_learner_or_class
 from stabgen.learners.estimator_losses import has_own_loss
 from stabgen.learners.loading import seeded
-from stabgen.learners.randomisation import check_repeatable, parts_of
+from stabgen.learners.randomisation import check_repeatable
 from stabgen.learners.rescored import Rescored
 from stabgen.learners.row_losses import Loss, checked_loss
 from stabgen.learners.scored import Scored
@@ -224,13 +223,13 @@ def _fit_learner(learner: Learner, pool: Data, n: int) -> AuditedEstimator:
 
 
 def _fit_estimator(estimator: Any, pool: Data, n: int, options: LossOptions, seed: int) -> AuditedEstimator:
-    for part in parts_of(estimator):
-        if isinstance(part, PrivateEstimator):
-            raise ValueError(
-                f"{type(part).__name__} cannot be audited: each fit spends privacy and draws noise, which "
-                "would drown the effect of a row, and an audit's output is not private. On rows that need no "
-                "protection, audit the stable estimator underneath, with the C_ of a private fit as its C."
-            )
+    for part in independence.private_parts(estimator):
+        kind = part if isinstance(part, type) else type(part)
+        raise ValueError(
+            f"{kind.__name__} cannot be audited: each fit spends privacy and draws noise, which "
+            "would drown the effect of a row, and an audit's output is not private. On rows that need no "
+            "protection, audit the stable estimator underneath, with the C_ of a private fit as its C."
+        )
     template, training = seeded(estimator, seed, keep_given=True), np.arange(n)
     name = type(estimator).__name__ if (text := one_line(estimator)).startswith("<") else text
     if foreign.is_pairwise(template):
