@@ -1,6 +1,8 @@
 """``stabgen select``."""
 
 import math
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,39 +28,40 @@ from stabgen.cli import table_options as shared
     "--disclose", is_flag=True, help="Also print the losses and the certificate, which are NOT private."
 )
 @click.option("--delta", type=float, default=0.05, show_default=True, help="Of that certificate.")
+@click.option("--public", metavar="SAMPLE", help="A table of like rows that need no protection.")
 @shared.range_option
-@shared.pilot_option
-@click.option("--pilot-seed", type=int, default=0, show_default=True, help="Decides the pilot. It is public.")
 @shared.json_option
 @shared.reader_options
-def command(path: str, target: str, learners: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Choose among stable learners or their settings, with differential privacy for the rows of TABLE.
+def command(
+    path: str, target: str, public: str | None, learners: tuple[str, ...], as_json: bool, **given: Any
+) -> None:
+    """Choose among stable learners or their settings, with differential privacy for every row of TABLE.
 
-    A pilot, which is NOT protected, sets the column types, the labels and the scaling. Public ranges can
-    replace it. Bad values in all other rows are mapped by a fixed rule, without notice.
+    The column types, the labels and the scaling come from a --public sample, or from a --range or --text
+    for each column. Bad values in TABLE are mapped by a fixed rule, without notice.
 
     \b
-      stabgen select loans.csv --target default --epsilon 1 --grid C=0.001,0.01
+      stabgen select loans.csv --target default --epsilon 1 --public sample.csv --grid C=0.001,0.01
     """
+    from stabgen.assessment.selection.from_table import prepare_rows, select_on_table
+
     grid = shared.parsed_settings("--grid", given["grid"], as_lists=True)
     ranges = shared.parsed_ranges(given["ranges"])
-    with shared.reading(path, given, protected=True) as table:
-        from stabgen.data.pilot import split_table
-
-        pilot = {"ranges": ranges, "pilot_share": given["pilot_share"], "seed": given["pilot_seed"]}
-        split = split_table(table, target, **pilot, **shared.column_choices(table, given))
-
-    from stabgen.assessment.selection.from_table import select_on_table
+    with ExitStack() as stack:
+        table, sample = stack.enter_context(shared.reading(path, given, protected=True)), None
+        if public is not None:
+            if Path(public).exists() and Path(public).samefile(path):
+                raise ValueError(
+                    "--public must be another file than TABLE, since its rows are not protected."
+                )
+            sample = stack.enter_context(shared.reading(public, {**given, "last_row": None}))
+        rows = prepare_rows(table, target, sample, ranges=ranges, **shared.column_choices(table, given))
 
     options = {name: given[name] for name in ("epsilon", "mechanism", "seed", "disclose", "delta")}
     with shared.spelling_flags():
-        selection = select_on_table(split, learners, grid, **options)
+        selection = select_on_table(rows, learners, grid, **options)
     if as_json:
         epsilon = selection.epsilon if math.isfinite(selection.epsilon) else None
-        shared.print_json(
-            {**selection.to_dict(), "epsilon": epsilon, "pilot_rows": (split.pilot + 1).tolist()}
-        )
+        shared.print_json({**selection.to_dict(), "epsilon": epsilon})
     else:
         click.echo(selection)
-        if split.pilot_size:
-            click.echo("--json lists the pilot's rows.", err=True)

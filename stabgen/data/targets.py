@@ -170,14 +170,14 @@ def class_target(known: Table, name: str, positive: Any, *, is_complete: bool) -
                 "positive", positive, allowed, suggestion(positive, map(str, labels.values()))
             )
         if key not in labels and labels:
-            known.note(f"No pilot row has the label {shown(positive)}. Check its spelling.")
+            known.note(f"No public row has the label {shown(positive)}. Check its spelling.")
         label = labels.pop(key, positive)
         if labels or not is_complete:
             rest = next(iter(labels.values())) if len(labels) == 1 and is_complete else f"not {label}"
             return ClassTarget(name, (None, key), (rest, label))
         labels = {key: label}
     if len(labels) < 2:
-        where = "" if is_complete else "pilot "
+        where = "" if is_complete else "public "
         advice = (
             f"Check {option('target')} and {option('missing')}"
             if is_complete

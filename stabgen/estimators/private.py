@@ -236,7 +236,7 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
 
     def _records(self, X: Any, y: Any) -> Records:
         given = class_keys(self.classes, classifies=True)
-        records = Records.of(X, y, classifies=True, classes=given)
+        records = Records.of(X, y, classes=given)
         assert records.signs is not None
         is_in_order = given == class_keys(self.classes_, classifies=True)
         return records if is_in_order else Records(records.X, signs=-records.signs)
@@ -365,7 +365,7 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):
         self.target_range_ = public_range("target_range", self.target_range)
 
     def _records(self, X: Any, y: Any) -> Records:
-        records, (low, high) = Records.of(X, y, classifies=False), self.target_range_
+        records, (low, high) = Records.of(X, y, classes=None), self.target_range_
         assert records.targets is not None
         with silenced():
             shares = (records.targets.clip(low, high) - low) / (high - low)

@@ -72,13 +72,14 @@ def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
 
 def class_keys(classes: Any, *, classifies: bool) -> list[str] | None:
     """The public ``classes`` as text, after checking them."""
-    if classes is None:
-        return None
     if not classifies:
+        if classes is None:
+            return None
         raise ArgumentError("classes", classes, "left out when the candidates are regressors")
     keys = [label_text(label) for label in np.ravel(cell_array(classes))]
     if len(set(keys)) < max(len(keys), 2):
-        raise ArgumentError("classes", classes, "two or more different labels")
+        hint = "State them, since reading the labels off y would reveal rows."
+        raise ArgumentError("classes", classes, "two or more different labels", hint)
     return keys
 
 
@@ -110,27 +111,18 @@ class Records:
 
     @classmethod
     def of(
-        cls,
-        X: Any,
-        y: Any,
-        *,
-        classifies: bool,
-        classes: list[str] | None = None,
-        labels: NDArray[Any] | None = None,
+        cls, X: Any, y: Any, *, classes: list[str] | None, labels: NDArray[Any] | None = None
     ) -> "Records":
-        """Map rows that passed `checked_shape`. ``classes`` and ``labels`` come from the functions above.
-
-        Without public ``labels``, the labels are text, since their common type would depend on every row.
-        """
+        """Map rows that passed `checked_shape`. ``classes`` and ``labels`` come from the functions above."""
         with silenced():
             features = finite_features(X)
             cells = cell_array((frame_columns(y) or [y])[0]).ravel()
-            if classifies:
-                keys, signs = _labels_and_signs(cells, classes)
-                if classes is not None and labels is not None:
-                    keys = labels[[classes.index(key) for key in keys]]
-                return cls(features, None, keys, signs)
-            return cls(features, _numbers(cells))
+            if classes is None:
+                return cls(features, _numbers(cells))
+            places = {key: place for place, key in enumerate(classes)}
+            codes = np.array([places.get(label_text(cell), 0) for cell in cells])
+            signs = np.where(codes == len(classes) - 1, 1.0, -1.0)
+            return cls(features, None, (np.array(classes) if labels is None else labels)[codes], signs)
 
     def seen_by(self, learner: Trainable) -> tuple[Floats, Any]:
         """The rows and targets within a learner's bounds."""
@@ -203,13 +195,3 @@ def label_text(label: Any) -> str:
     if len(key) > _MAX_LABEL_LENGTH:
         return key[:_MAX_LABEL_LENGTH] + hashlib.sha256(key.encode(errors="replace")).hexdigest()
     return "0" if key == "-0" else key
-
-
-def _labels_and_signs(cells: NDArray[Any], classes: list[str] | None) -> tuple[NDArray[np.str_], Floats]:
-    keys = [label_text(cell) for cell in cells]
-    if classes is None:
-        # Two-class learners give the same loss if all signs flip, so which label is positive cannot show.
-        positive = next(filter(None, keys), "")
-    else:
-        keys, positive = [key if key in classes else classes[0] for key in keys], classes[-1]
-    return np.array(keys), np.array([1.0 if key == positive else -1.0 for key in keys])

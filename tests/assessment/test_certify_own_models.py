@@ -228,7 +228,7 @@ def test_a_subclass_that_fits_otherwise_gets_only_a_holdout():
 
     assert certify(FRAME, learner=Unpenalised).method == "holdout"
     with pytest.raises(ValueError, match="no proved gamma"):
-        stabgen.select([Unpenalised(C=0.1)], np.eye(4), [0, 1, 0, 1], epsilon=1, seed=0)
+        stabgen.select([Unpenalised(C=0.1)], np.eye(4), [0, 1, 0, 1], epsilon=1, seed=0, classes=[0, 1])
 
 
 def test_a_learner_works_by_its_dotted_name_in_both_commands(tmp_path, monkeypatch):
@@ -238,6 +238,7 @@ def test_a_learner_works_by_its_dotted_name_in_both_commands(tmp_path, monkeypat
 
     monkeypatch.chdir(tmp_path)
     FRAME[[*FEATURES, "late"]].to_csv("t.csv", index=False)
+    FRAME[:100].to_csv("s.csv", index=False)
     (tmp_path / "study.py").write_text(
         f"from {Logistic.__module__} import Logistic\nclass Mine(Logistic): pass\n"
     )
@@ -246,7 +247,7 @@ def test_a_learner_works_by_its_dotted_name_in_both_commands(tmp_path, monkeypat
         return CliRunner().invoke(main, f"{line} t.csv --target late --json".split(), catch_exceptions=False)
 
     assert "author's proof" in run("certify --learner study.Mine --param C=0.1").stdout
-    line = "select --grid C=1e-5,0.05 --epsilon 200 --seed 0 --learner"
+    line = "select --public s.csv --grid C=1e-5,0.05 --epsilon 200 --seed 0 --learner"
     mine, built_in = run(f"{line} study.Mine"), json.loads(run(f"{line} logistic").stdout)
     assert json.loads(mine.stdout) == {**built_in, "estimator": "Mine(C=0.05)"}
     assert "author's proof" in mine.stderr

@@ -1,9 +1,11 @@
 """The private choice: its law, its sensitivity, and that nothing else tells of the rows."""
 
+import logging
 import math
 import sys
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -25,15 +27,16 @@ N = 60
 X = project(np.random.default_rng(0).normal(size=(N, 2)), 1.0)
 Y = np.where(X[:, 0] > 0, "yes", "no")
 PAIR = [ours.StableSVC(C=0.002), ours.StableSVC(C=0.02)]
+select = partial(stabgen.select, classes=["no", "yes"])
 
 
 def risks(candidates, X, y, **options):
-    selection = stabgen.select(candidates, X, y, epsilon=1, seed=0, disclose=True, **options)
+    selection = select(candidates, X, y, epsilon=1, seed=0, disclose=True, **options)
     return np.array(selection.empirical_risks), selection.sensitivity
 
 
 def test_scores_are_the_estimators_own_training_losses():
-    selection = stabgen.select(PAIR, X, Y, epsilon=math.inf, seed=0, disclose=True, delta=0.1)
+    selection = select(PAIR, X, Y, epsilon=math.inf, seed=0, disclose=True, delta=0.1)
     assert selection.empirical_risks == pytest.approx([each.fit(X, Y).empirical_risk_ for each in PAIR])
     assert selection.index == 1
     assert selection.sensitivity == pytest.approx(1.01 * (0.04 + 1 / N) + 2e-6)
@@ -45,7 +48,7 @@ def test_scores_are_the_estimators_own_training_losses():
 def test_a_disclosed_certificate_is_that_of_the_returned_estimator(vote):
     candidate = ours.SubbaggingClassifier(bags=100, vote=vote, random_state=None)
     many, labels = np.tile(X, (20, 1)), np.tile(Y, 20)
-    selection = stabgen.select([candidate], many, labels, epsilon=1, seed=0, disclose=True)
+    selection = select([candidate], many, labels, epsilon=1, seed=0, disclose=True)
     own = selection.estimator.fit(many, labels).certificate()
     assert selection.certificate.certified_risk == pytest.approx(own.certified_risk)
     assert own.certified_risk < 1
@@ -54,7 +57,7 @@ def test_a_disclosed_certificate_is_that_of_the_returned_estimator(vote):
 @pytest.mark.parametrize("mechanism", ["exponential", "permute_and_flip"])
 def test_a_seed_simulates_the_mechanism_and_says_so(mechanism):
     losses, sensitivity = risks(PAIR, X, Y)
-    choices = [stabgen.select(PAIR, X, Y, epsilon=0.1, seed=seed, mechanism=mechanism) for seed in range(30)]
+    choices = [select(PAIR, X, Y, epsilon=0.1, seed=seed, mechanism=mechanism) for seed in range(30)]
     draw = getattr(privacy, mechanism)
     expected = [draw(-losses, epsilon=0.1, sensitivity=sensitivity, rng=seed) for seed in range(30)]
     assert [choice.index for choice in choices] == expected
@@ -69,20 +72,20 @@ def test_a_release_goes_through_opendp_and_charges_the_budget(monkeypatch):
         privacy.release, "exponential", lambda *a, **k: calls.append((a, k)) or release(*a, **k)
     )
     budget = privacy.Budget(epsilon=100, neighbours="bounded")
-    selection = stabgen.select(PAIR, X, Y, epsilon=60, budget=budget)
+    selection = select(PAIR, X, Y, epsilon=60, budget=budget)
     assert (selection.index, selection.is_private, budget.spent.epsilon) == (1, True, 60)
     ((scores,), options), (losses, sensitivity) = calls[0], risks(PAIR, X, Y)
     assert (scores.tolist(), options["sensitivity"]) == ((-losses).tolist(), sensitivity)
     with pytest.raises(privacy.BudgetExceeded):
-        stabgen.select(PAIR, X, Y, epsilon=60, budget=budget)
+        select(PAIR, X, Y, epsilon=60, budget=budget)
     monkeypatch.setitem(sys.modules, "opendp", None)
     with pytest.raises(ImportError, match="release"):
-        stabgen.select(PAIR, X, Y, epsilon=1)
+        select(PAIR, X, Y, epsilon=1)
 
 
 def test_nothing_but_the_index_depends_on_the_rows():
-    first = stabgen.select(PAIR, X, Y, epsilon=0, seed=0)
-    second = stabgen.select(PAIR, X[::-1] * 9, Y, epsilon=0, seed=0)
+    first = select(PAIR, X, Y, epsilon=0, seed=0)
+    second = select(PAIR, X[::-1] * 9, Y, epsilon=0, seed=0)
     assert (first, str(first), first.to_dict()) == (second, str(second), second.to_dict())
     assert (first.empirical_risks, first.certificate) == (None, None)
     assert not hasattr(first.estimator, "model_")
@@ -93,6 +96,9 @@ class Fragile(DecisionTreeClassifier):
         if (X > 100).any():
             raise RuntimeError("a secret")
         warnings.warn("another secret", stacklevel=1)
+        if X.min() < 0:  # not the made-up rows of the trial fit
+            print(X)
+            logging.getLogger(__name__).error(X)
         return super().fit(X, y)
 
     def predict(self, X):
@@ -111,9 +117,9 @@ REGRESSORS = [ours.StableRidge(alpha=50), ours.StableHuberRegressor(C=0.2), ours
 
 
 @pytest.mark.parametrize("candidate", CLASSIFIERS + REGRESSORS, ids=repr)
-def test_no_row_however_bad_moves_a_score_past_the_sensitivity_or_makes_a_sound(candidate, capsys):
+def test_no_row_however_bad_moves_a_score_past_the_sensitivity_or_makes_a_sound(candidate, capsys, caplog):
     classifies = candidate in CLASSIFIERS
-    y, options = (Y, {"classes": ["no", "yes"]}) if classifies else (X[:, 0], {})
+    y, options = (Y, {}) if classifies else (X[:, 0], {"classes": None})
     before, sensitivity = risks([candidate], X, y, **options)
     moves = []
     for row, (cell, target) in enumerate(
@@ -124,7 +130,7 @@ def test_no_row_however_bad_moves_a_score_past_the_sensitivity_or_makes_a_sound(
         with warnings.catch_warnings(action="error"):
             moves.append(abs(risks([candidate], other_X, other_y, **options)[0] - before)[0])
     assert 0 < max(moves) <= sensitivity
-    assert capsys.readouterr() == ("", "")
+    assert (*capsys.readouterr(), caplog.text) == ("", "", "")
 
 
 def test_the_sensitivity_is_nearly_reached():
@@ -136,24 +142,14 @@ def test_the_sensitivity_is_nearly_reached():
     assert 0.75 * sensitivity < after - before < sensitivity
 
 
-def test_without_classes_the_first_label_does_not_matter():
-    flipped = Y.copy()
-    flipped[0] = "no" if Y[0] == "yes" else "yes"
-    for y in (Y, flipped):
-        assert risks(CLASSIFIERS, X, y)[0] == pytest.approx(
-            risks(CLASSIFIERS, X, y, classes=["no", "yes"])[0]
-        )
-    assert "not protected" in stabgen.select(PAIR, X, Y, epsilon=1, seed=0).protected
-
-
 def test_a_solver_that_misses_its_tolerance_releases_nothing_and_is_charged(monkeypatch):
     monkeypatch.setattr(newton, "MAX_STEPS", 0)
     budget = privacy.Budget(epsilon=1, neighbours="bounded")
     with pytest.raises(ValueError, match="nothing was chosen"):
-        stabgen.select([ours.StableLogisticRegression()], X, Y, epsilon=1, budget=budget)
+        select([ours.StableLogisticRegression()], X, Y, epsilon=1, budget=budget)
     assert budget.spent.epsilon == 1
     with pytest.raises(privacy.BudgetExceeded):  # before any fit
-        stabgen.select([ours.StableLogisticRegression()], X, Y, epsilon=1, budget=budget)
+        select([ours.StableLogisticRegression()], X, Y, epsilon=1, budget=budget)
 
 
 def test_at_a_sensitivity_of_one_a_failed_fit_still_scores():
@@ -176,6 +172,7 @@ def test_at_a_sensitivity_of_one_a_failed_fit_still_scores():
         ({"X": X[:0], "y": Y[:0]}, "X must be"),
         ({"y": Y[:3]}, "one value for each"),
         ({"classes": ["yes"]}, "classes must be"),
+        ({"classes": None}, "classes must be.*would reveal rows"),
         ({"seed": 0}, "left out when a seed is given"),
         ({"budget": privacy.Budget(epsilon=1, neighbours="unbounded")}, "bounded"),
     ],
@@ -183,7 +180,7 @@ def test_at_a_sensitivity_of_one_a_failed_fit_still_scores():
 def test_bad_input_charges_nothing(changes, message):
     budget = privacy.Budget(epsilon=1, neighbours="bounded")
     with pytest.raises(ValueError, match=message):
-        stabgen.select(**{"candidates": PAIR, "X": X, "y": Y, "epsilon": 1, "budget": budget, **changes})
+        select(**{"candidates": PAIR, "X": X, "y": Y, "epsilon": 1, "budget": budget, **changes})
     assert budget.history == ()
 
 
@@ -193,10 +190,10 @@ def test_a_nearly_random_choice_warns_before_anything_is_spent():
     budget = privacy.Budget(epsilon=9, neighbours="bounded")
     with warnings.catch_warnings(action="error"):
         with pytest.raises(UserWarning, match=r"close to random.*66% of the time"):
-            stabgen.select(PAIR, X, Y, epsilon=0.98 * threshold, budget=budget)
+            select(PAIR, X, Y, epsilon=0.98 * threshold, budget=budget)
         assert not budget.history
-        stabgen.select(PAIR, X, Y, epsilon=1.02 * threshold, budget=budget)
-        stabgen.select(PAIR[:1], X, Y, epsilon=0.01, budget=budget)
+        select(PAIR, X, Y, epsilon=1.02 * threshold, budget=budget)
+        select(PAIR[:1], X, Y, epsilon=0.01, budget=budget)
     assert len(budget.history) == 2
 
 
@@ -206,7 +203,17 @@ def test_the_command_warns_of_a_nearly_random_choice(tmp_path, epsilon, warns):
     path.write_text("a,y\n" + "".join(f"{row[0]},{label}\n" for row, label in zip(X, Y, strict=True)))
     with warnings.catch_warnings(action="always"):
         result = CliRunner().invoke(
-            main, ["select", str(path), "--target", "y", "--epsilon", epsilon, "--json"]
+            main,
+            [
+                "select",
+                str(path),
+                "--target=y",
+                "--positive=yes",
+                "--range=a=-1:1",
+                "--epsilon",
+                epsilon,
+                "--json",
+            ],
         )
     assert (result.exit_code, "close to random" in result.stderr) == (0, warns)
     assert result.stdout.startswith("{")
@@ -214,12 +221,12 @@ def test_the_command_warns_of_a_nearly_random_choice(tmp_path, epsilon, warns):
 
 def test_a_private_estimator_is_no_candidate():
     with pytest.raises(ValueError, match="pass the choice to a private one"):
-        stabgen.select([ours.PrivateClassifier()], X, Y, epsilon=1)
+        select([ours.PrivateClassifier()], X, Y, epsilon=1)
 
 
 def test_a_selection_displays_as_a_table_that_marks_what_is_not_private():
-    private = stabgen.select(PAIR, X, Y, epsilon=1)
-    simulated = stabgen.select(PAIR, X, Y, epsilon=math.inf, seed=0, disclose=True)
+    private = select(PAIR, X, Y, epsilon=1)
+    simulated = select(PAIR, X, Y, epsilon=math.inf, seed=0, disclose=True)
     assert repr(private).startswith("Private choice\nchosen ")
     assert str(private).startswith("Chosen: StableSVC")
     assert "NOT private" not in repr(private) + private._repr_html_()
@@ -231,5 +238,5 @@ def test_a_selection_displays_as_a_table_that_marks_what_is_not_private():
 
 
 def test_the_printed_shortfall_is_never_below_the_bound():
-    selection = replace(stabgen.select(PAIR, X, Y, epsilon=1, seed=0), expected_shortfall=0.1231)
+    selection = replace(select(PAIR, X, Y, epsilon=1, seed=0), expected_shortfall=0.1231)
     assert "at most 0.124 above the best" in " ".join(str(selection).split())

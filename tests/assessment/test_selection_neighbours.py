@@ -85,9 +85,9 @@ SIDES = np.tile([[-0.9], [0.9]], (N // 2, 1))
 
 
 @pytest.mark.parametrize("zero", [-0.0, np.float32(-0.0), Decimal("-0"), False])
-def test_without_classes_every_zero_is_one_label(zero):
+def test_every_zero_is_one_label(zero):
     y = [0.0, 1.0] * (N // 2)
-    assert assert_alike(CLASSIFIERS[:1], (SIDES, y), (SIDES, [zero, *y[1:]]))[0] < 0.01
+    assert assert_alike(CLASSIFIERS[:1], (SIDES, y), (SIDES, [zero, *y[1:]]), classes=[1, 0])[0] < 0.01
 
 
 @pytest.mark.parametrize(

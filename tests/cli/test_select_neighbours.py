@@ -14,15 +14,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from stabgen.data.pilot import split_table
+from stabgen.assessment.selection.from_table import prepare_rows
 from stabgen.data.tables import load_table
 from tests.data.workbooks import Stored, rows_as_xml, workbook_of
 
 # Set higher for a longer search.
 PAIRS = int(os.environ.get("STABGEN_NEIGHBOUR_PAIRS", "4"))
 ROWS = 60
-PILOT = np.random.default_rng(0).permutation(ROWS)[:10]
-PROTECTED = sorted(set(range(ROWS)) - set(PILOT))
 HEADER = ["size", "kind", "y", "note"]
 ODD_TEXTS = [
     *(
@@ -43,7 +41,8 @@ ODD_TEXTS = [
         "1.",
     ),
     *("0\0x", "b\0", "B", "b.", "new", "Total", "size", "\ufeff", "\x1b[2J", "😀", "9" * 5000, "x" * 140_000),
-    *('12"', '"open', 'a "b" c', '""', "one\ntwo", "\n\n", "a\rb", "a\r\nb", "a,b;c\td|e", "1,b,0\n2,a,1"),
+    *('12"', '"open', 'a "b" c', '""', "one\ntwo", "a\rb", "\x0c\x85\u2028", "a,b;c\td|e"),
+    *("12%", "None", "mW", "MW", "12345678901234567890"),
 ]
 ODD_STORED = [
     *(Stored('s="2"', "4155550123"), Stored('s="1"', "-1e17"), Stored('t="d"', "2016-12-31T23:59:60")),
@@ -52,9 +51,9 @@ ODD_STORED = [
 ]
 ODD_FLOATS = [-0.0, None, np.nan, np.inf, -1e308, 5e-324, 0.5]
 COMMANDS = [
-    "--target y --drop note",
-    "--target y --positive 0 --range size=0:9 --text kind --text note",
-    "--target size --features kind,y --last-row 61",
+    "--target y --drop note --public sample.csv",
+    "--target y --positive 0 --range size=0:9 --text kind --features size,kind --decimal point",
+    "--target size --features kind,y --last-row 61 --public sample.csv --decimal point",
 ]
 
 
@@ -71,9 +70,8 @@ def pick(rng, choices):
 def text_file(separator, encoding="utf-8", end="\n", pack=bytes, quoting=csv.QUOTE_MINIMAL):
     def write(rows, row, rng):
         if rng:
-            # With tabs, a record that holds two rows' worth of them can be two rows.
-            widths = [2, 4, 4, 4, 5 if separator == "\t" else 9]
-            rows[row] = [pick(rng, ODD_TEXTS) for _ in range(pick(rng, widths))]
+            texts = [text for text in ODD_TEXTS if end[-1] not in text]
+            rows[row] = [pick(rng, texts) for _ in range(pick(rng, [0, 2, 4, 4, 4, 9]))]
         lines = []
         for cells in [HEADER, *rows]:
             csv.writer(line := io.StringIO(), delimiter=separator, quoting=quoting).writerow(cells)
@@ -83,12 +81,15 @@ def text_file(separator, encoding="utf-8", end="\n", pack=bytes, quoting=csv.QUO
     return write
 
 
-def unquoted_file(rows, row, rng):
-    """Two fixed rows hold a lone quote each, which the replaced row could pair with."""
-    rows[PROTECTED[9]][3], rows[PROTECTED[-9]][3] = '"Unfinished', 'Mix 12"'
-    if rng:
-        rows[row] = [pick(rng, ['"', '"a', 'b"', '""', "1", "Köln"]) for _ in HEADER]
-    return "".join("\t".join(map(str, cells)) + "\n" for cells in [HEADER, *rows]).encode("cp1252")
+def unquoted_file(separator):
+    def write(rows, row, rng):
+        # Two fixed rows hold a lone quote each, which the replaced row could pair with.
+        rows[9][3], rows[-9][3] = '"Unfinished', 'Mix 12"'
+        if rng:
+            rows[row] = [pick(rng, ['"', '"a', 'b"', '""', "1", "Köln"]) for _ in HEADER]
+        return "".join(separator.join(map(str, cells)) + "\n" for cells in [HEADER, *rows]).encode("cp1252")
+
+    return write
 
 
 def workbook_file(rows, row, rng):
@@ -131,7 +132,8 @@ FORMATS = {
     "csv with every cell quoted": text_file(",", end="\r\n", quoting=csv.QUOTE_ALL),
     "gzipped cp1252": text_file(";", "cp1252", pack=gzip.compress),
     "utf-16 with tabs": text_file("\t", "utf-16", "\r"),
-    "tabs without quoting": unquoted_file,
+    "tabs without quoting": unquoted_file("\t"),
+    "commas without quoting": unquoted_file(","),
     "xlsx": workbook_file,
     "parquet": parquet_file(),
     "delta parquet": parquet_file(use_dictionary=False, column_encoding={"kind": "DELTA_BYTE_ARRAY"}),
@@ -144,8 +146,13 @@ def neighbours(name, pairs):
     for seed in range(pairs):
         rng = np.random.default_rng(seed)
         # The first and last rows are the likeliest to set something for the others.
-        row = pick(rng, [PROTECTED[0], PROTECTED[-1], pick(rng, PROTECTED)])
+        row = pick(rng, [0, ROWS - 1, rng.integers(ROWS)])
         yield FORMATS[name](clean_rows(), row, rng), row
+
+
+@pytest.fixture(autouse=True)
+def sample(stabgen_command):
+    Path("sample.csv").write_bytes(FORMATS["csv"](clean_rows()[::2], None, None))
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -153,9 +160,9 @@ def test_every_other_row_is_encoded_as_before(tmp_path, name):
     before = None
     for content, row in neighbours(name, 6 * PAIRS):
         (tmp_path / "t").write_bytes(content)
-        table = load_table(tmp_path / "t", protected=True)
-        split = split_table(table, "y", positive=0)
-        rows = np.column_stack([split.encoder.in_ball(split.features), split.y, table.lines])
+        table = load_table(tmp_path / "t", protected=True, decimal="point")
+        prepared = prepare_rows(table, "y", load_table("sample.csv"), features=["size", "kind"])
+        rows = np.column_stack([prepared.X, prepared.y, table.lines])
         before = before or (rows, table.notices)
         assert (rows.shape, table.notices) == (before[0].shape, before[1])
         assert set(np.flatnonzero((rows != before[0]).any(axis=1))) <= {row}
@@ -179,15 +186,13 @@ def test_the_command_differs_only_in_its_choice(stabgen_command, capfd, name, op
     assert any((risks != seen[0][0]).any() for risks, *_ in seen)
 
 
-def test_a_cell_of_two_lines_moves_no_line_number(stabgen_command):
+def test_a_file_without_a_header_shows_nothing_of_its_first_row(stabgen_command):
     messages = set()
-    for note in ("x", "one\ntwo"):
-        rows = clean_rows()
-        rows[PROTECTED[0]][3], rows[PILOT.max()][0] = note, "oops"
-        Path("t").write_bytes(FORMATS["csv"](rows, None, None))
+    for first in ("Ann;4;4", "Bob;5;6"):
+        Path("t").write_text(f"{first}\nCy;1;2\n")
         messages.add(stabgen_command("select t --target y --epsilon 1", status=2).stderr)
     (message,) = messages
-    assert f"line {PILOT.max() + 2}, column 'size': 'oops'" in message
+    assert "needs a header" in message
 
 
 def test_a_negative_zero_is_zero(tmp_path):
@@ -195,9 +200,19 @@ def test_a_negative_zero_is_zero(tmp_path):
     assert load_table(tmp_path / "t", protected=True).labels("y").keys == ["0", "1"]
 
 
-def test_line_breaks_in_a_cell_do_not_count_as_rows(tmp_path, monkeypatch):
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_one_line_is_one_record(tmp_path, end):
+    (tmp_path / "t").write_bytes(
+        end.join(["a,b", '"open,1', "", 'shut",3', ' "x,""y""" ,4', "", ""]).encode()
+    )
+    cells = load_table(tmp_path / "t", protected=True).text().to_numpy().tolist()
+    assert cells == [['"open', "1"], ["", ""], ['shut"', "3"], ['x,"y"', "4"], ["", ""]]
+
+
+def test_no_record_is_too_long_or_counts_twice_towards_a_limit(tmp_path, monkeypatch):
     monkeypatch.setattr("stabgen.data.tables.sources.MAX_ROWS", 2)
-    (tmp_path / "t").write_text('a,b\n"\n\n\n\n",1\nx,2\n')
+    monkeypatch.setattr("stabgen.data.tables.sources.MAX_RECORD_CHARACTERS", 10)
+    (tmp_path / "t").write_bytes(b'a\tb\n"' + b"\r\t" * 6000 + b"\nx\t2\n")
     assert load_table(tmp_path / "t", protected=True).lines.tolist() == [2, 3]
     (tmp_path / "t").write_text("a,b\nx,1\nx,2\nx,3\n")
     with pytest.raises(ValueError, match="the limit is 2 rows"):

@@ -1,4 +1,4 @@
-"""``certify``, ``audit`` and ``select``, and a sweep on a table, as a user runs them."""
+"""``certify`` and ``audit``, and a sweep on a table, as a user runs them."""
 
 import json
 from pathlib import Path
@@ -8,8 +8,6 @@ import pandas as pd
 import pytest
 
 import stabgen
-from stabgen.data.pilot import split_table
-from stabgen.data.tables import load_table
 
 RIDGE = "--estimator stabgen.estimators.StableRidge"
 
@@ -75,29 +73,6 @@ def test_audit(stabgen_command):
     assert Path("a.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_select_says_what_is_protected(stabgen_command):
-    line = "select t.csv --target big --grid C=1e-5,0.05 --epsilon 200"
-    found = json.loads(stabgen_command(f"{line} --json").stdout)
-    assert (found["index"], found["is_private"], found["n"], len(found["pilot_rows"])) == (1, True, 180, 20)
-    assert not found.keys() & {"empirical_risks", "certificate"}
-    assert "NOT a private release" in stabgen_command(f"{line} --seed 0").stdout
-    everyone = stabgen_command(f"{line} --range size=0:10 --text kind --positive small").stdout
-    assert "each of the 200 rows" in everyone
-
-
-@pytest.mark.parametrize("options", ["--target big", "--target size", "--target big --learner subbagging"])
-def test_bad_protected_rows_leave_no_trace(stabgen_command, options):
-    line = f"select t.csv {options} --epsilon 0 --seed 0 --json"
-    before = stabgen_command(line)
-    lines, main = Path("t.csv").read_bytes().splitlines(), split_table(load_table("t.csv"), "big").main
-    bad = [b"word,new,other", b"1e999,,", b",,,,,", b"K\xf6ln", b'"1,5",A ,SMALL', b"Total,5,"]
-    for row, record in zip([*main[:5], main[-1]], bad, strict=True):
-        lines[row + 1] = record
-    Path("t.csv").write_bytes(b"\n".join(lines))
-    after = stabgen_command(line)
-    assert (after.stdout, after.stderr) == (before.stdout, before.stderr)
-
-
 def test_a_sweep_on_a_table_reports_its_guesses_plainly(stabgen_command, frame):
     frame.to_csv("t.csv", index=False, sep=";")
     Path("c.yaml").write_text(
@@ -127,10 +102,6 @@ def test_a_sweep_on_a_table_reports_its_guesses_plainly(stabgen_command, frame):
         (f"audit t.csv --target size {RIDGE} --loss r2", "means nothing on one row"),
         (f"audit t.csv --target big {RIDGE}", "not a finite number"),
         (f"audit t.csv --target size {RIDGE} --rows some", "--rows must be"),
-        ("select t.csv --target big --epsilon -1", "epsilon must be"),
-        ("select t.csv --target big --epsilon 1 --grid alpha=1,2", "a key of --grid"),
-        ("select t.csv --target big --epsilon 1 --grid C=", "KEY=V1,V2"),
-        ("select t.csv --target big --epsilon 1 --grid C=1,x", "C must be"),
     ],
 )
 def test_bad_input_exits_2_with_one_message(stabgen_command, line, message):

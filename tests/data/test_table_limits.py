@@ -105,8 +105,8 @@ def test_lines_count_by_the_room_that_they_take(tmp_path, monkeypatch):
         load_table(path)
 
 
-def test_protected_lines_are_counted_before_they_are_decoded(tmp_path, monkeypatch):
-    monkeypatch.setattr("stabgen.data.tables.delimited.protected_records", lambda *_: pytest.fail("decoded"))
+def test_protected_lines_are_counted_before_they_are_split(tmp_path, monkeypatch):
+    monkeypatch.setattr("stabgen.data.tables.protected._cells", lambda *_: pytest.fail("split"))
     (tmp_path / "t.csv").write_bytes(b"a,y\r" + b"1\r" * 10_000_001)
     with pytest.raises(ValueError, match="5,000,000 rows"):
         load_table(tmp_path / "t.csv", protected=True)

@@ -178,8 +178,8 @@ def test_limits(read, monkeypatch, variant, limit, value):
 @pytest.mark.parametrize(
     "record",
     [
-        '"' + "x" * 140_000 + "\n9,z" * 5 + '",1',
-        '"two\nlines" ,1',
+        '"' + "x" * 140_000 + ",z" * 5 + '",1',
+        "",
         "a\rb,1",
         '"unclosed,1',
         "x,1,2,3,4",

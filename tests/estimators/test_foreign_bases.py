@@ -70,7 +70,7 @@ def test_a_base_that_voids_the_proof_is_refused(base, message):
     with pytest.raises(ValueError, match=message):
         bagged(base).fit(X, Y)
     with pytest.raises(ValueError, match=message):
-        stabgen.select([bagged(base)], X, Y, epsilon=1, seed=0)
+        stabgen.select([bagged(base)], X, Y, epsilon=1, seed=0, classes=np.unique(Y))
 
 
 def test_protected_rows_are_answered_alone_by_construction():

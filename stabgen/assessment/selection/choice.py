@@ -62,10 +62,9 @@ def select(
         Their labels or targets, whose bad values are mapped without notice too.
     epsilon : float
         The privacy of the choice.
-    classes : sequence, optional
-        The public labels. Any other counts as the first, and two-class learners set the last against the
-        rest. Without them, they set the first label in ``y`` against the rest. A subbagged base gets these
-        labels as they are; without them it gets text, since the type of ``y`` could depend on one row.
+    classes : sequence
+        The public labels, which classifiers require. Any other counts as the first, and two-class learners
+        set the last against the rest.
     mechanism : {"exponential", "permute_and_flip"}, default "exponential"
         How the choice is drawn. Both are equally private, and permute-and-flip is never worse on average.
     budget : Budget, optional
@@ -118,11 +117,11 @@ def select(
     check_release(budget, seeded=seed is not None)
     classifies = is_classifier(estimators[0])
     n, features = checked_shape(X, y)
+    if any(is_classifier(estimator) != classifies for estimator in estimators):
+        raise ArgumentError("candidates", estimators, "all classifiers or all regressors")
     keys = class_keys(classes, classifies=classifies)
     labels = own_labels(classes)
     prepared = [Candidate.of(estimator, n, features, labels) for estimator in estimators]
-    if any(is_classifier(estimator) != classifies for estimator in estimators):
-        raise ArgumentError("candidates", estimators, "all classifiers or all regressors")
 
     sensitivity = max(candidate.sensitivity for candidate in prepared)
     caveats = list(dict.fromkeys(note for estimator in estimators for note in authors_proof(estimator)))
@@ -133,7 +132,7 @@ def select(
     if budget is not None:
         budget.spend(epsilon=epsilon, label=mechanism)
 
-    records = Records.of(X, y, classifies=classifies, classes=keys, labels=labels)
+    records = Records.of(X, y, classes=keys, labels=labels)
     risks, errors = np.array([candidate.training_loss(records, sensitivity) for candidate in prepared]).T
     if seed is None:
         release = getattr(privacy.release, mechanism)
@@ -167,7 +166,7 @@ def select(
         n=n,
         sensitivity=sensitivity,
         expected_shortfall=min(1.0, float(shortfall)),
-        protected=_protected(n, infers_labels=classifies and classes is None),
+        protected=f"each of the {n:,} rows of X and y. Their number is public.",
         **disclosed,
     )
 
@@ -193,13 +192,3 @@ def _warn_if_nearly_random(mechanism: str, epsilon: float, sensitivity: float) -
             "regularise it more strongly, or else use more rows or a larger epsilon.",
             stacklevel=3,
         )
-
-
-def _protected(n: int, *, infers_labels: bool) -> str:
-    every = f"each of the {n:,} rows of X and y. Their number is public."
-    if not infers_labels:
-        return every
-    return (
-        f"{every} If y can hold a missing value or a third label, the rows up to its first label are not "
-        "protected; pass classes= to cover them."
-    )

@@ -1,47 +1,150 @@
-"""A private choice for a user's table: a public pilot prepares the rows, and all others are protected."""
+"""A private choice for a user's table, whose rows are all protected. Only public facts prepare them."""
 
 import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from stabgen.assessment.estimator_specs import NOT_FOR_TABLES, EstimatorSpec, spec_for
 from stabgen.assessment.selection.choice import MAX_CANDIDATES, select
 from stabgen.assessment.selection.result import Selection
-from stabgen.data.pilot import Split
+from stabgen.data.columns import Features, checked_ranges, feature_names
+from stabgen.data.preprocessing import Encoder, share_inside
+from stabgen.data.tables import Table
+from stabgen.data.tables.sources import read_bytes
+from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
 from stabgen.errors import option
 from stabgen.learners.loading import fresh_copy
 from stabgen.learners.trainable import ParameterGrid
-from stabgen.validation import ArgumentError, suggestion
+from stabgen.text import listed, shown
+from stabgen.validation import ArgumentError, Floats, suggestion
 
 
-def select_on_table(split: Split, learners: Sequence[str], grid: ParameterGrid, **options: Any) -> Selection:
+@dataclass(frozen=True)
+class PreparedRows:
+    """Each protected row, encoded on its own."""
+
+    X: Floats
+    y: NDArray[Any]
+    target: Target
+
+
+def prepare_rows(
+    table: Table,
+    target: str,
+    sample: Table | None = None,
+    *,
+    positive: Any = None,
+    task: str | None = None,
+    features: Sequence[str] | None = None,
+    drop: Sequence[str] | None = None,
+    ranges: Mapping[str, Any] | None = None,
+) -> PreparedRows:
+    """Encode the protected ``table`` by the stated ``ranges``, and by a public ``sample`` for the rest."""
+    if sample is not None:
+        sample = rows_with_target(sample, sample.find(target, "target"))
+    name = _target_column(table, target)
+    names, stated = feature_names(table, name, features, drop), checked_ranges(table, ranges)
+    if sample is None:
+        lacking = [each for each in names if each not in stated and not table.is_declared_text(each)]
+        if lacking := lacking + [name] * (name not in stated and positive is None):
+            raise ValueError(
+                f"Nothing public describes {listed(lacking)}, and the protected rows may not. Pass "
+                f"{option('public')} with a file of like rows that need no protection. Or give each feature "
+                f"{option('ranges')} or {option('text_columns')}, and the target {option('ranges')} or "
+                f"{option('positive')}."
+            )
+    known = table.take(slice(0)) if sample is None else sample
+    column = known.find(name, "target")
+    fitted: Target
+    if not is_regression(known, column, task=task, positive=positive, has_range=name in stated):
+        fitted = replace(class_target(known, column, positive, is_complete=False), name=name)
+    elif name in stated:
+        fitted = NumericTarget(name, *stated[name])
+    else:
+        fitted = NumericTarget.spanning(name, known.numbers(column))
+    is_numeric = {each: each in stated or known.is_numeric(known.find(each, "a feature")) for each in names}
+    encoder = Encoder.fit(
+        Features.read(known, is_numeric),
+        ranges=stated,
+        inside=share_inside(fitted.kind),
+        keep=() if features is None else names,
+        note=known.note,
+        rows_to_encode=len(table),
+    )
+    if not encoder.parts:
+        raise ValueError(
+            f"No feature is left: in {known.source}, each of {listed(names)} is constant or looks like an "
+            f"identifier. Name the ones to use with {option('features')}, or give a larger sample."
+        )
+    _check_encoding(
+        table, sample, [*getattr(fitted, "keys", ()), *itertools.chain(*encoder.categories.values())]
+    )
+    if fitted.kind == "numeric" or any(encoder.is_numeric.values()):
+        table = replace(table, pilot_mark=_decimal_mark(table, sample))
+    return PreparedRows(
+        encoder.in_ball(Features.read(table, encoder.is_numeric)), fitted.encode(table), fitted
+    )
+
+
+def _target_column(table: Table, target: str) -> str:
+    """A first line that lacks the target may be somebody's row, so nothing of it is shown."""
+    try:
+        return table.find(target, "target")
+    except ArgumentError:
+        table.notices.clear()
+    raise ValueError(
+        f"The header of {table.source} has no column {shown(target)}. It is not shown, in case it is a "
+        f"protected row. The file needs a header, on its first line or at {option('header_row')}. "
+        f"Check also {option('target')}, {option('separator')} and {option('encoding')}."
+    )
+
+
+def _check_encoding(table: Table, sample: Table | None, labels: list[str | None]) -> None:
+    """In a wrong encoding, a label with an accent would match no cell, and nothing could say so."""
+    accented = [label for label in labels if label and not label.isascii()]
+    if not accented or not table.separator or table.options.encoding or not "".join(table.columns).isascii():
+        return
+    if sample is None or "\ufffd" in read_bytes(Path(sample.source)).decode(errors="replace"):
+        raise ValueError(
+            f"The label {shown(accented[0])} depends on the encoding of {table.source}, which is not guessed "
+            f"from protected rows. Name it with {option('encoding')}, such as utf-8 or cp1252."
+        )
+
+
+def _decimal_mark(table: Table, sample: Table | None) -> str:
+    """What settles a spelling such as 1,234, unless an option does."""
+    if sample is not None and sample.separator == table.separator:
+        return "," if sample.evident_marks == {","} else "."
+    if table.separator == ";" and not table.options.decimal:
+        raise ValueError(
+            f"{table.source} is separated by semicolons, so 1,234 and 1.234 could each mean two numbers, and "
+            f"protected rows may not decide. Pass {option('decimal', 'comma')} "
+            f"or {option('decimal', 'point')}."
+        )
+    return "."
+
+
+def select_on_table(
+    rows: PreparedRows, learners: Sequence[str], grid: ParameterGrid, **options: Any
+) -> Selection:
     """Choose among ``learners``, each at every point of the part of ``grid`` that it has settings for."""
-    n, kind = len(split.main), split.target.kind
+    n, kind = len(rows.y), rows.target.kind
     firsts = {key: values[0] for key, values in grid.items()}
     specs = [
-        spec_for(name, split.target, rows=n, seed=0, required=firsts)
+        spec_for(name, rows.target, rows=n, seed=0, required=firsts)
         for name in dict.fromkeys(learners) or [None]
     ]
-    classes = {"numeric": None, "binary": (-1, 1)}.get(
-        kind, np.arange(len(getattr(split.target, "keys", ())))
-    )
+    classes = {"numeric": None, "binary": (-1, 1)}.get(kind, np.arange(len(getattr(rows.target, "keys", ()))))
     candidates = _candidates(specs, grid, n, classifies=kind != "numeric")
-    X = split.encoder.in_ball(split.features.take(split.main))
-    selection = select(candidates, X, split.y[split.main], classes=classes, **options)
-    if not split.pilot_size:
-        return replace(
-            selection, protected=f"each of the {n:,} rows. Their number and the header are public."
-        )
-    protected = (
-        f"the {n:,} rows outside the pilot. The {split.pilot_size:,} pilot rows are NOT protected: they set "
-        "the column types, the labels and the scaling. The number of rows and the header are public."
-    )
-    return replace(selection, protected=protected)
+    selection = select(candidates, rows.X, rows.y, classes=classes, **options)
+    return replace(selection, protected=f"each of the {n:,} rows. Their number and the header are public.")
 
 
 def _candidates(specs: list[EstimatorSpec], grid: ParameterGrid, n: int, *, classifies: bool) -> list[Any]:

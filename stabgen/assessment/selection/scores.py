@@ -1,5 +1,9 @@
 """Each candidate's training loss, and the most that replacing one row can move it."""
 
+import io
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +14,18 @@ from stabgen.guarantees import Stability
 from stabgen.learners.loading import seeded
 from stabgen.learners.trainable import Trainable, has_proof
 from stabgen.validation import ArgumentError
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """Discard what a user's estimator prints or logs, such as its progress on the protected rows."""
+    level = logging.root.manager.disable
+    logging.disable()
+    try:
+        with redirect_stdout(io.StringIO()) as sink, redirect_stderr(sink):
+            yield
+    finally:
+        logging.disable(level)
 
 
 @dataclass(frozen=True)
@@ -42,11 +58,11 @@ class Candidate:
     def training_loss(self, records: Records, sensitivity: float) -> tuple[float, float]:
         """A loss that one row moves by at most the mechanism's ``sensitivity``, and a bound on its error."""
         try:
-            with silenced():
+            with silenced(), _muted():
                 X, y = records.seen_by(self.learner)
                 model = self.learner.fit(X, y)
                 loss, error = float(self.learner.losses(model, X, y).mean()), model.solver_error
-        except (ValueError, ArithmeticError):  # a matrix that is singular to rounding
+        except Exception:  # a matrix that is singular to rounding, or a message that may quote a row
             loss, error = 1.0, 1.0
         # Any value in [0, 1] has sensitivity 1. Below that, a less stable rival leaves room for more error.
         if sensitivity >= 1 or error <= self.tolerance + (sensitivity - self.sensitivity) / 2:

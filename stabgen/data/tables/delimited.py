@@ -10,10 +10,9 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from stabgen.data.tables.options import SEPARATORS, ReadOptions, Template
-from stabgen.data.tables.protected import protected_records, with_line_feeds
 from stabgen.data.tables.quoting import check_record, split_line, split_lines
 from stabgen.data.tables.raw_rows import Record
-from stabgen.data.tables.sources import CHUNK_BYTES, MAX_RECORD_CHARACTERS, SAVE_AS, check_size
+from stabgen.data.tables.sources import CHUNK_BYTES, SAVE_AS, check_size
 from stabgen.errors import option
 
 _MARKS = {
@@ -66,26 +65,6 @@ def split_text(
     _check_cells(lines, sample, separator, source, options)
     records = split_lines(lines, separator, source, options.quoting, notices)
     return Delimited(records, separator, any('"' in line for line in sample))
-
-
-def split_protected_text(data: bytes, source: str, options: ReadOptions, notices: list[str]) -> Delimited:
-    """As `split_text`, with the header alone deciding every guess."""
-    encoding = options.encoding or _evident_encoding(data[:4], data, source, notices)
-    if first_line := re.match(rb"[^\r\n]*+", data[: 2 * MAX_RECORD_CHARACTERS]):
-        check_record(source, 1, first_line.end())
-    # Blank lines and quoted line breaks are no rows, so this leaves them room.
-    check_size(source, rows=max(data.count(b"\n"), data.count(b"\r")) - MAX_RECORD_CHARACTERS)
-    # Byte by byte, so that no row changes how another is read.
-    text = data.decode(encoding or "utf-8", errors="replace" if encoding else "surrogateescape")
-    text = with_line_feeds((text if encoding else _as_cp1252(text)).removeprefix("\ufeff"))
-    if declared := _DECLARED_SEPARATOR.match(text):
-        text = text[declared.end() :]
-    separator = options.separator or (declared and declared[1])
-    if not separator:
-        lines = (line[1] for line in re.finditer("^(.{0,100000})", text, re.MULTILINE))
-        from_header = filter(str.strip, islice(lines, max(options.header_row or 0, 1) - 1, None))
-        separator = _guessed_separator(list(islice(from_header, 1)), source, options, notices)
-    return Delimited(protected_records(text, separator, source, options), separator, False)
 
 
 def marked_encoding(data: bytes) -> str | None:

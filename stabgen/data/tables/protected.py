@@ -1,87 +1,84 @@
-"""The records of a text file whose rows are secret. No record's contents change where another begins."""
+"""The records of a text file whose rows are secret: one line is one record, whatever it holds.
+
+The header, which is public, decides the encoding, the line end and the separator.
+"""
 
 import re
 from collections.abc import Iterator
+from functools import cache
+
+from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from stabgen.data.tables import sources
 from stabgen.data.tables.options import ReadOptions
-from stabgen.data.tables.quoting import OFTEN_UNQUOTED
 from stabgen.data.tables.raw_rows import Record
 from stabgen.data.tables.spelling import tidy
 
-_BLANK = r"[^\S\n]"
+_DECLARED_SEPARATOR = re.compile(r'"?sep=([^"])"?[,; ]*\r*', re.IGNORECASE)
 
 
-def with_line_feeds(text: str) -> str:
-    """A lone carriage return ends lines only in a file whose header it ends."""
-    first_end = re.search("\r\n?|\n", text)
-    # Before a line feed, a carriage return is padding, which every cell loses.
-    return text.replace("\r", "\n") if first_end and first_end[0] == "\r" else text
-
-
-class _Grammar:
-    """Cells and records as patterns, since the csv module limits a cell and splits a faulty record."""
-
-    def __init__(self, separator: str, quoting: bool | None) -> None:
-        escaped, is_space = re.escape(separator), separator == " "
-        padding = "" if is_space else " *+"
-        quoted = "(?!)()" if quoting is False else rf'{padding}"((?:[^"]++|"")*+)"{padding}\r*+'
-        # A run of spaces is one separator.
-        between = " ++" if is_space else escaped
-        cell = rf"(?>{quoted}(?={escaped}|\n|\Z)|([^{escaped}\n]*+))"
-        bare = cell.replace("((?:", "(?:(?:").replace("|([^", "|(?:[^").replace("()", "")
-        blank = _BLANK if is_space else rf"[^\S\n{escaped}]"
-        self.separator, self.lines_may_be_rows = separator, quoting is None and separator in OFTEN_UNQUOTED
-        self.cell = re.compile(f"{cell}({between})?")
-        self.record = re.compile(
-            rf"(?:{blank}*+\n)*+(?!{blank}*+\Z){' *+' * is_space}({bare}(?:{between}{bare})*+)\n?"
-        )
-
-    def spans(self, text: str, position: int, width: int | None) -> Iterator[tuple[int, int]]:
-        """Where each record from ``position`` on begins and ends. An empty line is no record."""
-        while found := self.record.match(text, position):
-            start, end = found.span(1)
-            if self.lines_may_be_rows and width and (first_end := text.find("\n", start, end)) >= 0:
-                last_line = text.rfind("\n", start, end)
-                counts = (
-                    text.count(self.separator, start, first_end),
-                    text.count(self.separator, last_line, end),
-                )
-                end = first_end if counts == (width - 1, width - 1) else end
-            yield start, end
-            position = end + 1
-
-    def cells(self, text: str, start: int, end: int, limit: int) -> list[str]:
-        """The first ``limit`` cells of a record."""
-        cells: list[str] = []
-        for found in self.cell.finditer(text, start, end):
-            quoted, plain, more = found.groups()
-            cells.append(plain if quoted is None else quoted.replace('""', '"'))
-            if more is None or len(cells) == limit:
-                break
-        return cells
-
-
-def protected_records(text: str, separator: str, source: str, options: ReadOptions) -> Iterator[Record]:
-    """The header, then each record cut to its width. A record counts as one line, however many it takes."""
-    grammar, line, position = _Grammar(separator, options.quoting), 1, 0
-    for start, end in grammar.spans(text, 0, None):
-        line += text.count("\n", position, start)
-        names, position = grammar.cells(text, start, end, sources.MAX_COLUMNS + 1), start
-        if line >= (options.header_row or 1) and any(map(tidy, names)):
+def split_protected_text(data: bytes, source: str, options: ReadOptions) -> tuple[Iterator[Record], str]:
+    """The header and then each later line, cut to the header's width; and the separator."""
+    text = _decoded(data, options.encoding)
+    # A lone carriage return ends lines only in a file whose first line it ends. Elsewhere it is padding.
+    first_end = re.search("\r*+\n|\r", text)
+    end = "\r" if first_end and first_end[0] == "\r" else "\n"
+    sources.check_size(source, rows=text.count(end) - 1)
+    lines = enumerate((found[1] for found in re.finditer(f"(?!\\Z)([^{end}]*){end}?", text)), start=1)
+    separator = options.separator
+    for number, line in lines:
+        if number == 1 and (declared := _DECLARED_SEPARATOR.fullmatch(line)):
+            separator = separator or declared[1]
+        elif number >= (options.header_row or 1) and tidy(line).strip(",;|"):
             break
     else:
-        return
-    sources.check_size(source, columns=len(names))
-    yield line, names
-    line, position, width = line + text.count("\n", start, end), end, len(names) + bool(options.row_names)
-    max_rows = min(sources.MAX_ROWS, sources.MAX_CELLS // len(names))
-    if text.count("\n", end) > max_rows:
-        # Lines are only an upper bound, which a cell can raise, so the records are counted.
-        for rows, _ in enumerate(grammar.spans(text, end + 1, width), start=1):
-            if rows > max_rows:
-                sources.check_size(source, rows=rows, columns=len(names))
-    for start, end in grammar.spans(text, position + 1, width):
-        line += text.count("\n", position, start)
-        yield line, grammar.cells(text, start, end, width)[bool(options.row_names) :]
-        position = end
+        return iter(()), ","
+
+    def names_under(separator: str) -> list[str]:
+        return _cells(line, separator, options.quoting, sources.MAX_COLUMNS + 1)
+
+    if separator is None:
+        separator = max("\t;,|", key=lambda each: len(names_under(each)))
+        if len(names_under(separator)) == 1:
+            # R's write.table puts spaces between quoted names.
+            separator = " " if line.startswith('"') else ","
+    names, skipped = names_under(separator), int(bool(options.row_names))
+    sources.check_size(source, rows=text.count(end) - number, columns=len(names))
+
+    def records() -> Iterator[Record]:
+        yield number, names
+        for later, record in lines:
+            yield later, _cells(record, separator, options.quoting, skipped + len(names))[skipped:]
+
+    return records(), separator
+
+
+def _decoded(data: bytes, encoding: str | None) -> str:
+    if encoding is None:
+        data, encoding = EncodingDetector.strip_byte_order_mark(data)
+    if encoding is None:
+        first_line = re.split(rb"[\r\n]", data[: sources.MAX_RECORD_CHARACTERS], maxsplit=1)[0]
+        encoding = UnicodeDammit(first_line, user_encodings=["utf-8", "windows-1252"]).original_encoding
+    return data.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+
+
+def _cells(line: str, separator: str, quoting: bool | None, limit: int) -> list[str]:
+    """The first ``limit`` cells. The csv module would refuse a long cell, or a carriage return in one."""
+    if quoting is False or '"' not in line:
+        return (line.split(None, limit) if separator == " " else line.split(separator, limit))[:limit]
+    cells: list[str] = []
+    for found in _cell_pattern(separator).finditer(line.lstrip(" ")):
+        quoted, plain, more = found.groups()
+        cells.append(plain if quoted is None else quoted.replace('""', '"'))
+        if more is None or len(cells) == limit:
+            break
+    return cells
+
+
+@cache
+def _cell_pattern(separator: str) -> re.Pattern[str]:
+    """A cell in quotes, or else whatever stands before the next separator. A run of spaces counts once."""
+    escaped = re.escape(separator)
+    padding, between = ("", " ++") if separator == " " else (" *+", escaped)
+    quoted = rf'{padding}"((?:[^"]++|"")*+)"{padding}\r*+(?={escaped}|\Z)'
+    return re.compile(rf"(?:{quoted}|([^{escaped}]*+))({between})?")

@@ -1,16 +1,18 @@
 """From a path or a DataFrame to a `Table`, and from a path to a DataFrame."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stabgen.data.tables.delimited import split_protected_text, split_text
+from stabgen.data.tables.delimited import split_text
 from stabgen.data.tables.layout import lay_out, lay_out_protected, unique_names
 from stabgen.data.tables.notices import warn_of
 from stabgen.data.tables.options import ReadOptions, Template
+from stabgen.data.tables.protected import split_protected_text
 from stabgen.data.tables.sources import check_size, read_bytes, refuse_arff
 from stabgen.data.tables.table import Table
 from stabgen.errors import option
@@ -91,7 +93,7 @@ def load_table(
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError("path", path, "the path of a local file")
     source, notices = os.fspath(path), list[str]()
-    data, text = read_bytes(Path(path)), None
+    data, text, separator = read_bytes(Path(path)), None, None
     if data.startswith(b"PAR1\x15"):
         from stabgen.data.tables.parquet import read_parquet
 
@@ -100,14 +102,16 @@ def load_table(
     if data.startswith(b"PK\x03\x04"):
         from stabgen.data.tables.workbooks import split_protected_workbook, split_workbook
 
-        arguments = data, source, options, notices
-        records = split_protected_workbook(*arguments) if protected else split_workbook(*arguments, like)
+        split = split_protected_workbook if protected else partial(split_workbook, like=like)
+        records = split(data, source, options, notices)
     else:
         refuse_arff(data, source, protected=protected)
-        arguments = data, source, options, notices
-        text = split_protected_text(*arguments) if protected else split_text(*arguments, like)
-        records = text.records
-    del data, arguments
+        if protected:
+            records, separator = split_protected_text(data, source, options)
+        else:
+            text = split_text(data, source, options, notices, like)
+            records, separator = text.records, text.separator
+    del data
     if protected:
         body = lay_out_protected(records, source, options, notices)
     else:
@@ -116,7 +120,6 @@ def load_table(
         raise ValueError(
             f"{source} has a header but no rows. Export it again, or check {option('header_row')}."
         )
-    separator = text.separator if text else None
     template = Template(options, tuple(body.cells.columns), separator, body.headerless_width, body.skipped)
     return Table(body.cells, body.lines, source, template, notices, protected=protected)
 
