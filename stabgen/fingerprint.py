@@ -113,7 +113,7 @@ def _library_folders() -> tuple[str, ...]:
     return tuple(f"{folder}{os.sep}" for folder in folders)
 
 
-def _is_library_file(file: str) -> bool:
+def is_library_file(file: str) -> bool:
     return file.startswith(_library_folders()) or f"{os.sep}site-packages{os.sep}" in file
 
 
@@ -123,7 +123,7 @@ def _is_library(module: ModuleType) -> bool:
         return True
     if name == "__main__":
         return False
-    return name.partition(".")[0] in sys.stdlib_module_names if file is None else _is_library_file(str(file))
+    return name.partition(".")[0] in sys.stdlib_module_names if file is None else is_library_file(str(file))
 
 
 def _is_imported_by_name(value: Any) -> bool:
@@ -220,7 +220,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
             # The import may not have happened yet, so its file stands for it.
             with suppress(ImportError, ValueError):
                 spec = find_spec(instruction.argval.partition(".")[0])
-                if spec and spec.origin and not (spec.name == "stabgen" or _is_library_file(spec.origin)):
+                if spec and spec.origin and not (spec.name == "stabgen" or is_library_file(spec.origin)):
                     yield _source(spec.origin)
 
 
