@@ -114,7 +114,7 @@ def main(folder: Path) -> None:
     results = dict(zip(SIZES, Parallel(n_jobs=2)(delayed(measure)(n) for n in SIZES), strict=True))
     figure = draw(results)
     for suffix in ("png", "pdf"):
-        report.save_figure(figure, folder / f"bagging_stability.{suffix}", dpi=130)
+        report.save_figure(figure, folder / f"bagging_stability.{suffix}", dpi=130, overwrite=True)
     tabulate(results).to_csv(folder / "bagging_stability.csv", index=False, float_format="%.4g")
     click.echo(f"Wrote bagging_stability.png, .pdf and .csv to {folder}", err=True)
 

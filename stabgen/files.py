@@ -1,16 +1,24 @@
-"""Writing files so that a crash leaves no half of one, and a spreadsheet runs nothing in them."""
+"""Writing files so that nothing is lost, no half of one is left, and a spreadsheet runs nothing in them."""
 
 import os
+import re
+import shutil
+import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
+
+from stabgen.errors import option
+from stabgen.validation import ArgumentError, flag
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TEMPORARY_SUFFIX = ".stabgen-partial"
+# Some spreadsheets also split at a semicolon or a tab, and some readers skip a blank line.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\s+\Z')
 
 
 @contextmanager
@@ -18,12 +26,72 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that takes the place of ``path`` once the block succeeds."""
     temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
+        temporary.touch(0o600 if path.exists() else 0o666)
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        with suppress(OSError):  # a private file stays private, where there is one and it has a mode
+            shutil.copymode(path, temporary)
         temporary.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(temporary)):
+            error.filename = str(path)  # a full disk names no file, and the temporary one means nothing
+        raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def check_output(
+    name: str, path: str | os.PathLike[str], kind: str, is_of_kind: Callable[[Path], bool], *, overwrite: bool
+) -> Path:
+    """The argument ``name`` as a file that can be written, and that holds nothing or an earlier ``kind``."""
+    file = Path(path).expanduser()
+    folder = Path(os.path.realpath(file)).parent
+    if file.is_dir() or not (file.exists() or folder.is_dir()):
+        raise ArgumentError(name, str(path), "a file in an existing folder")
+    if _standard_stream(file):
+        return file
+    places = [file] * file.exists() + [folder] * _is_replaceable(file)
+    if not all(os.access(place, os.W_OK) for place in places):
+        raise ArgumentError(name, str(path), "a file that you may write, in a folder that you may write to")
+    if not flag("overwrite", overwrite) and file.is_file() and file.stat().st_size and not is_of_kind(file):
+        hint = f"It holds something else. To replace that, pass {option('overwrite', True)}."
+        raise ArgumentError(name, str(path), f"a new file, or {kind}", hint)
+    return file
+
+
+@contextmanager
+def output(path: Path) -> Iterator[IO[bytes]]:
+    """Yield a file whose content reaches ``path``, through any link or pipe, once the block succeeds."""
+    stream = _standard_stream(path)
+    if not stream and _is_replaceable(path):
+        with replacing(Path(os.path.realpath(path))) as temporary, temporary.open("wb") as file:
+            yield file
+        return
+    # Opening a standard stream afresh would lose its position, and with it what the shell appends to.
+    with (
+        os.fdopen(os.dup(stream), "wb") if stream else path.open("ab") as end,
+        tempfile.TemporaryFile() as spool,
+    ):
+        yield spool
+        if not stream and path.is_file():
+            end.truncate(0)
+        spool.seek(0)
+        shutil.copyfileobj(spool, end)
+
+
+def _is_replaceable(path: Path) -> bool:
+    """A pipe, a device and a file of several names have to be written in place."""
+    return not path.exists() or (path.is_file() and path.stat().st_nlink == 1)
+
+
+def _standard_stream(path: Path) -> int | None:
+    """The descriptor of stdout or stderr, if that is where ``path`` leads."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
 
 
 def as_spreadsheet_text(value: object) -> object:
@@ -36,11 +104,25 @@ def as_spreadsheet_text(value: object) -> object:
     return value if is_plain_number else f"'{value}"
 
 
+def _as_cell(value: object) -> str:
+    text = str(as_spreadsheet_text(value)).encode(errors="backslashreplace").decode()
+    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+
+
+def csv_bytes(table: "pd.DataFrame", *, with_header: bool = True) -> bytes:
+    """``table`` as UTF-8, in which every row stays one row and text stays text in a spreadsheet."""
+    columns = []
+    for name, column in table.items():
+        cells = (
+            column.astype(object).map(_as_cell, na_action="ignore") if column.dtype.kind == "O" else column
+        )
+        texts = cells.astype(str).where(column.notna(), "").tolist()
+        columns.append([_as_cell(name)] * with_header + texts)
+    lines = (",".join(row) or '""' for row in zip(*columns, strict=True))
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
 def write_csv(table: "pd.DataFrame", path: Path) -> None:
-    """Write ``table`` atomically as UTF-8, with its text kept as text in a spreadsheet."""
-    safe = table.rename(columns=as_spreadsheet_text)
-    for position, dtype in enumerate(safe.dtypes):
-        if dtype.kind == "O":
-            safe.isetitem(position, safe.iloc[:, position].map(as_spreadsheet_text).to_numpy())
+    """Write `csv_bytes` atomically."""
     with replacing(path) as temporary:
-        safe.to_csv(temporary, index=False, lineterminator="\n", encoding="utf-8")
+        temporary.write_bytes(csv_bytes(table))

@@ -10,6 +10,7 @@ import click
 
 from stabgen.cli import figure_files
 from stabgen.cli import table_options as shared
+from stabgen.cli.outputs import check_not_input, json_option, overwrite_option, print_json
 
 _ALL_ROWS_UP_TO, _SAMPLED_ROWS = 1000, 200
 _PREPARED = "Scaling and category codes were fitted once, to the whole table, and are not part of the audit."
@@ -78,9 +79,10 @@ _AUDIT_OPTIONS = ("on", "loss", "loss_bound", "margin", "claimed_gamma", "label"
 @click.option(
     "--plot-tail", type=click.Path(path_type=Path), metavar="FILE", help="Draw the tail of the changes."
 )
-@shared.json_option
+@overwrite_option
+@json_option
 @shared.reader_options
-def command(path: str, target: str, probes: str | None, as_json: bool, **given: Any) -> None:
+def command(path: str, target: str, probes: str | None, as_json: bool, overwrite: bool, **given: Any) -> None:
     """Measure how far one row of TABLE moves an estimator's loss or predictions.
 
     The largest change in the loss is a lower estimate of gamma. The class is also sought in the working
@@ -95,8 +97,8 @@ def command(path: str, target: str, probes: str | None, as_json: bool, **given: 
     plots = {name: given[name] for name in ("plot", "plot_tail") if given[name] is not None}
     for name, file in plots.items():
         flag = f"--{name.replace('_', '-')}"
-        figure_files.check(file, flag)
-        shared.check_output(flag, file, [path, probes])
+        check_not_input(flag, file, [path, probes])
+        figure_files.check(file, flag, overwrite=overwrite)
     if len({file.resolve() for file in plots.values()}) < len(plots):
         raise ValueError("--plot and --plot-tail must name different files.")
     with shared.reading(path, given) as table:
@@ -128,10 +130,10 @@ def command(path: str, target: str, probes: str | None, as_json: bool, **given: 
         try:
             shares = {f"{size:g}": result.tail(size) for size in tails}
             for name, file in plots.items():
-                figure_files.draw(file, getattr(result, name), inches=(6.4, 4.6))
+                figure_files.draw(file, getattr(result, name), inches=(6.4, 4.6), overwrite=overwrite)
         finally:
             if as_json:
-                shared.print_json({**result.to_dict(), "tail": shares, "lines": whole.table.lines.tolist()})
+                print_json({**result.to_dict(), "tail": shares, "lines": whole.table.lines.tolist()})
             else:
                 click.echo(result.describe([f"{table.row_unit} {line}" for line in whole.table.lines]))
                 for size, share in shares.items():

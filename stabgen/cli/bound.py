@@ -1,6 +1,5 @@
 """``stabgen bound``: compare every bound at one point, or solve for n, gamma or delta."""
 
-import json
 import math
 import re
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from stabgen.cli import figure_files
+from stabgen.cli.outputs import json_option, overwrite_option, print_json
 
 _DEFAULT_DELTA = 0.05
 _SCHEDULE = re.compile(r"(?P<scale>[^/]+)(?:/(?:(?P<root>sqrt\(n\))|(?P<n>n)(?:\^(?P<power>\d*\.?\d+))?))?")
@@ -141,12 +141,13 @@ def _draw(ax: Any, results: Results, schedules: dict[str, _Schedule]) -> None:
 @click.option(
     "--bibtex", is_flag=True, help="Print only references: of the answer, of --bound, or of every bound."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, at full precision.")
+@json_option
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Draw the bounds against n into this .png, .pdf or .svg file.",
 )
+@overwrite_option
 def command(
     *,
     n: float | None,
@@ -162,6 +163,7 @@ def command(
     bibtex: bool,
     as_json: bool,
     plot: Path | None,
+    overwrite: bool,
 ) -> None:
     """Calculate and compare bounds on the gap between true and training risk, or plan n, gamma or delta.
 
@@ -189,7 +191,7 @@ def command(
         click.echo(_bibliography(bound, published_only))
         return
     if plot is not None:
-        figure_files.check(plot)
+        figure_files.check(plot, overwrite=overwrite)
     name = "tightest" if bound is None else bound
     size = None if n is None else whole_numbers(1, 10**15).integer("n", n)
     texts = {"gamma": gamma, "beta": beta}
@@ -222,11 +224,13 @@ def command(
         published_only=published_only,
     )
     if plot is not None:
-        figure_files.draw(plot, lambda ax: _draw(ax, results, schedules), inches=(8.5, 4.8))
+        figure_files.draw(
+            plot, lambda ax: _draw(ax, results, schedules), inches=(8.5, 4.8), overwrite=overwrite
+        )
     if bibtex:
         click.echo(_bibliography(results["tightest_name"] if name == "tightest" else name, published_only))
     elif as_json:
-        click.echo(json.dumps(_finite({"plan": plan, **results} if plan else results), indent=2))
+        print_json(_finite({"plan": plan, **results} if plan else results))
     elif plan:
         click.echo(describe_plan(**plan, built_in=resolve_bound(name).built_in))
         if plan["solved_for"] == "n" and any(each.scale and each.power <= 0.5 for each in schedules.values()):

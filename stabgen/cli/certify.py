@@ -1,14 +1,19 @@
 """``stabgen certify``."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stabgen.cli import table_options as shared
-from stabgen.cli.predict import write_predictions
+from stabgen.cli.outputs import check_not_input, json_option, overwrite_option, print_json
+from stabgen.cli.predict import check_out, write_predictions
+
+if TYPE_CHECKING:
+    from stabgen.data.tables import Table
 
 
 @click.command("certify")
@@ -38,11 +43,17 @@ from stabgen.cli.predict import write_predictions
 @shared.range_option
 @shared.pilot_option
 @click.option("--predict", metavar="TABLE", help="Predict the rows of this file with the certified model.")
-@click.option("--out", type=click.Path(path_type=Path), metavar="FILE", help="The CSV for the predictions.")
+@click.option(
+    "--out",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="The CSV for the predictions.",
+)
 @click.option(
     "--save", type=click.Path(path_type=Path), metavar="DIR", help="Store the model, for stabgen predict."
 )
-@shared.json_option
+@overwrite_option
+@json_option
 @shared.reader_options
 def command(
     path: str,
@@ -51,6 +62,7 @@ def command(
     out: Path | None,
     save: Path | None,
     as_json: bool,
+    overwrite: bool,
     **given: Any,
 ) -> None:
     """Train a model on TABLE, and prove a bound on its risk on new rows.
@@ -64,33 +76,79 @@ def command(
     """
     if (predict is None) != (out is None):
         raise ValueError("--predict TABLE and --out FILE go together. Give both, or neither.")
-    if out is not None:
-        shared.check_output("--out", out, [path, predict])
-    if save is not None:
-        from stabgen.assessment.certification.storage import check_apart, check_destination
-
-        check_destination("--save", save, overwrite=False)
-        if out is not None:
-            check_apart("--out", out, save)
+    _check_outputs(save, out, [path, predict], overwrite=overwrite)
     names = ("learner", "estimator", "method", "holdout_share", "delta", "seed", "loss", "vote", "goal")
     settings = {name: given[name] for name in (*names, "pilot_share")}
     settings["ranges"] = shared.parsed_ranges(given["ranges"])
     settings["params"] = shared.parsed_settings("--param", given["params"])
-    with ExitStack() as files:
-        table = files.enter_context(shared.reading(path, given))
-        template = table.template_for(target)
-        new_rows = predict and files.enter_context(shared.reading(predict, {}, like=template))
+    with ExitStack() as context:
+        context.enter_context(shared.spelling_flags())
+        with shared.reading(path, given) as table:
+            like = table.template_for(target)
+            settings |= shared.column_choices(table, given)
+            if predict is not None:
+                new_rows = context.enter_context(shared.reading(predict, {}, like=like))
+                _check_columns(new_rows, table, target, settings)
 
-        from stabgen.assessment.certification import certify
+            from stabgen.assessment.certification import certify
 
-        certificate = certify(table, target, **settings, **shared.column_choices(table, given))
+            certificate = certify(table, target, **settings)
+
+        # The training is done, so one result that cannot be handed over must not cost the others.
+        failures: list[Exception] = []
+        with _kept_in(failures):
+            if as_json:
+                print_json(certificate.to_dict())
+            else:
+                click.echo(str(replace(certificate, notices=())))
         if save is not None:
-            certificate.save(save)
-            click.echo(f"Saved the model in {save}", err=True)
-        if new_rows and out is not None:
-            write_predictions({"prediction": certificate.model.predict(new_rows)}, out)
-        text = str(replace(certificate, notices=()))
-    if as_json:
-        shared.print_json(certificate.to_dict())
-    else:
-        click.echo(text)
+            with _kept_in(failures):
+                certificate.save(save, overwrite=overwrite)
+                click.echo(f"Saved the model in {save}", err=True)
+        if out is not None:
+            with _kept_in(failures):
+                write_predictions(certificate.model.prediction_blocks(new_rows), out, overwrite=overwrite)
+    if failures:
+        for failure in failures[:-1]:
+            click.echo(f"Error: {failure}", err=True)
+        raise failures[-1]
+
+
+@contextmanager
+def _kept_in(failures: list[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        failures.append(error)
+
+
+def _check_outputs(save: Path | None, out: Path | None, inputs: list[str | None], *, overwrite: bool) -> None:
+    from stabgen.assessment.certification.storage import check_apart, check_destination
+
+    with shared.spelling_flags():
+        if save is not None:
+            check_destination("--save", save, overwrite=overwrite)
+        if out is not None:
+            check_not_input("--out", out, inputs)
+            if save is not None:
+                check_apart("--out", out, save)
+            check_out(out, overwrite=overwrite)
+
+
+def _check_columns(new_rows: "Table", table: "Table", target: str, settings: Mapping[str, Any]) -> None:
+    """Refuse, before training, new rows that lack a feature or have a word among its numbers."""
+    from stabgen.data.columns import feature_names, looks_like_identifier
+
+    table, new_rows = (replace(each, notices=[]) for each in (table, new_rows))
+    group = settings.get("group") and table.find(settings["group"], "group")
+    for name in feature_names(table, table.find(target, "target"), settings["features"], settings["drop"]):
+        try:
+            is_numeric = table.is_numeric(name)
+            column = table.numbers(name) if is_numeric else table.labels(name)
+        except (ValueError, TypeError):  # a fault of the training table, which is for certify to judge
+            continue
+        if name == group or looks_like_identifier(name, column) or table.text([name])[name].nunique() == 1:
+            continue  # the model may do without it
+        found = new_rows.find(name, "a feature")
+        if is_numeric:
+            new_rows.following({name: table.convention(name)}).numbers(found)

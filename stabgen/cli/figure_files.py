@@ -7,18 +7,22 @@ from typing import Any
 import click
 
 
-def check(path: Path, flag: str = "--plot") -> None:
+def check(path: Path, flag: str = "--plot", *, overwrite: bool) -> None:
+    from stabgen.errors import command_line_spelling
     from stabgen.report.saving import figure_file
 
-    figure_file(flag, path)
+    with command_line_spelling({}):
+        figure_file(flag, path, overwrite=overwrite)
 
 
-def draw(path: Path, on_axes: Callable[[Any], object], *, inches: tuple[float, float]) -> None:
+def draw(
+    path: Path, on_axes: Callable[[Any], object], *, inches: tuple[float, float], overwrite: bool
+) -> None:
     from matplotlib.figure import Figure
 
     from stabgen.report.saving import save_figure
 
     figure = Figure(figsize=inches, layout="constrained")
     on_axes(figure.add_subplot())
-    save_figure(figure, path, dpi=150)
+    save_figure(figure, path, dpi=150, overwrite=overwrite)
     click.echo(f"Wrote {path}", err=True)

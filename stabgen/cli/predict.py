@@ -1,11 +1,20 @@
 """``stabgen predict``."""
 
+import csv
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stabgen.cli import table_options as shared
+from stabgen.cli.outputs import check_not_input, overwrite_option, reserve_stdout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMN = re.compile(r"prediction|(probability|score) of .*", re.DOTALL)
 
 
 @click.command("predict")
@@ -14,48 +23,67 @@ from stabgen.cli import table_options as shared
 @click.option(
     "--out",
     required=True,
-    type=click.Path(path_type=Path),
+    type=click.Path(readable=False, path_type=Path),
     metavar="FILE",
     help="The CSV for the predictions.",
 )
 @click.option("--scores", is_flag=True, help="Add each class's probability, or else the model's score.")
-@click.option("--no-pickle", is_flag=True, help="Refuse a model whose loading would run code.")
+@click.option(
+    "--allow-pickle/--no-pickle", help="Open a model whose loading runs code.  [default: --no-pickle]"
+)
+@overwrite_option
 @shared.reader_options
-def command(directory: Path, path: str, out: Path, scores: bool, no_pickle: bool, **given: Any) -> None:
-    """Predict the rows of TABLE with the model that certify --save stored in DIR.
+def command(
+    directory: Path, path: str, out: Path, scores: bool, allow_pickle: bool, overwrite: bool, **given: Any
+) -> None:
+    """Predict each row of TABLE with the model that certify --save stored in DIR.
 
-    An estimator that is not stabgen's own is stored as a pickle, and loading a pickle runs code. Open only
-    folders that you trust, or pass --no-pickle.
+    An estimator that is not stabgen's own is stored as a pickle. Loading one runs code, so it takes
+    --allow-pickle, which is only for a folder that you trust.
 
     \b
       stabgen predict loan-model new.csv --out answers.csv
     """
     from stabgen.assessment.certification.model import load_model
-    from stabgen.assessment.certification.storage import model_files
+    from stabgen.assessment.certification.storage import check_apart
 
-    shared.check_output("--out", out, [path, *map(str, model_files(directory))])
-    model = load_model(directory, allow_pickle=not no_pickle)
-    with shared.reading(path, given, like=model.template) as table:
-        columns = {"prediction": model.predict(table), **(_scores(model, table) if scores else {})}
-    write_predictions(columns, out)
+    with shared.spelling_flags():
+        check_apart("--out", out, directory)
+        check_not_input("--out", out, [path])
 
+        def blocks() -> Iterable["pd.DataFrame"]:
+            reserve_stdout()  # it may be where the predictions go
+            model = load_model(directory, allow_pickle=allow_pickle)
+            with shared.reading(path, given, like=model.template) as table:
+                yield from model.prediction_blocks(table, scores=scores)
 
-def _scores(model: Any, table: Any) -> dict[str, Any]:
-    if hasattr(model, "predict_proba"):
-        name, values = "probability", model.predict_proba(table)
-    elif hasattr(model, "decision_function"):
-        name, values = "score", model.decision_function(table)
-    else:
-        raise ValueError("This model has no probabilities or scores. Leave out --scores.")
-    if values.ndim == 1:
-        return {f"{name} of {model.classes_[1]}": values}
-    return {f"{name} of {label}": column for label, column in zip(model.classes_, values.T, strict=True)}
+        write_predictions(blocks(), out, overwrite=overwrite)
 
 
-def write_predictions(columns: dict[str, Any], path: Path) -> None:
-    import pandas as pd
+def check_out(path: Path, *, overwrite: bool) -> Path:
+    """Refuse a file that predictions cannot or must not replace."""
+    from stabgen.files import check_output
 
-    from stabgen.files import write_csv
+    return check_output("--out", path, "earlier predictions", _holds_predictions, overwrite=overwrite)
 
-    write_csv(pd.DataFrame(columns), path)
-    click.echo(f"Wrote {len(columns['prediction']):,} predictions to {path}", err=True)
+
+def _holds_predictions(path: Path) -> bool:
+    """Not if someone has added a column, with or without a name."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            header = next(rows := csv.reader(file), [])
+            is_ours = header[:1] == ["prediction"] and all(map(_COLUMN.fullmatch, header))
+            return is_ours and all(len(row) <= len(header) for row in rows)
+        except csv.Error:
+            return False
+
+
+def write_predictions(blocks: Iterable["pd.DataFrame"], path: Path, *, overwrite: bool) -> None:
+    from stabgen.files import csv_bytes, output
+
+    count = 0
+    with output(check_out(path, overwrite=overwrite)) as file:
+        for block in blocks:
+            file.write(csv_bytes(block, with_header=not count))
+            count += len(block)
+    click.echo(f"Wrote {count:,} predictions to {path}", err=True)

@@ -9,7 +9,7 @@ from typing import Any, TextIO, cast
 from stabgen.text import printable
 
 
-class _SafeStream:
+class SafeStream:
     """A progress bar, which needs control characters, writes to ``unfiltered``."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -45,8 +45,8 @@ class _SafeStream:
 
 @contextmanager
 def safe_streams() -> Iterator[None]:
-    """Send all that is printed within the block through a `_SafeStream`."""
-    out, err = (stream and cast(TextIO, _SafeStream(stream)) for stream in (sys.stdout, sys.stderr))
+    """Send all that is printed within the block through a `SafeStream`."""
+    out, err = (stream and cast(TextIO, SafeStream(stream)) for stream in (sys.stdout, sys.stderr))
     with redirect_stdout(out), redirect_stderr(err):
         try:
             yield

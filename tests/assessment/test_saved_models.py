@@ -85,7 +85,18 @@ def test_a_new_process_reads_a_file_into_the_types_that_the_pipeline_was_fitted_
     result, rows = certify(typed(FRAME), "band", **options), typed(FRESH).query("town != 'Ash'")
     result.save(tmp_path / "model")
     rows.to_csv(tmp_path / "new.csv", index=False)
-    command = [sys.executable, "-m", "stabgen", "predict", "model", "new.csv", "--out", "p.csv", "--scores"]
+    command = [
+        sys.executable,
+        "-m",
+        "stabgen",
+        "predict",
+        "model",
+        "new.csv",
+        "--out",
+        "p.csv",
+        "--scores",
+        "--allow-pickle",
+    ]
     subprocess.run(command, cwd=tmp_path, check=True)
     written = pd.read_csv(tmp_path / "p.csv")
     assert written.prediction.tolist() == result.model.predict(rows).tolist()
@@ -191,8 +202,8 @@ def test_damage_and_later_formats_are_named(tmp_path):
     with pytest.raises(ValueError, match="changed or damaged"):
         stabgen.load_model(tmp_path)
     description = tmp_path / "model.json"
-    description.write_text(description.read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(ValueError, match="has format 2"):
+    description.write_text(description.read_text().replace('"format": 2', '"format": 3'))
+    with pytest.raises(ValueError, match="has format 3"):
         stabgen.load_model(tmp_path)
 
 

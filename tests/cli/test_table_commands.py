@@ -57,7 +57,9 @@ def test_an_input_is_never_overwritten(stabgen_command, out):
     before = Path("t.csv").read_bytes()
     Path("new.csv").write_bytes(before)
     Path("link.csv").hardlink_to("t.csv")
-    result = stabgen_command(f"certify t.csv --target big --predict new.csv --out {out}", status=2)
+    result = stabgen_command(
+        f"certify t.csv --target big --predict new.csv --out {out} --overwrite", status=2
+    )
     assert "never overwritten" in result.stderr
     assert Path(out).read_bytes() == before
 
@@ -117,12 +119,13 @@ def test_an_estimator_is_certified_saved_and_used(stabgen_command, frame):
     expected = stabgen.certify(frame, "big", estimator="sklearn.svm.SVC", params={"C": 3}, holdout_share=0.5)
     assert (found["certified_risk"], found["n"]) == (expected.certified_risk, 100)
     frame.assign(kind="z").to_csv("new.csv", index=False)
-    assert "200 of 200 values" in stabgen_command("predict model new.csv --out p.csv").stderr
-    stabgen_command("predict model german.csv --out p.csv --scores")
+    assert "200 of 200 values" in stabgen_command("predict model new.csv --out p.csv --allow-pickle").stderr
+    stabgen_command("predict model german.csv --out p.csv --scores --allow-pickle")
     assert pd.read_csv("p.csv")["score of small"].tolist() == pytest.approx(
         expected.model.decision_function(frame)
     )
-    assert "run code" in stabgen_command("predict model t.csv --out p.csv --no-pickle", status=2).stderr
+    for flag in ("", "--no-pickle"):
+        assert "--allow-pickle" in stabgen_command(f"predict model t.csv --out p.csv {flag}", status=2).stderr
     assert (
         "never overwritten" in stabgen_command("predict model t.csv --out model/model.json", status=2).stderr
     )

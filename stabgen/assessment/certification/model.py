@@ -3,7 +3,7 @@
 import copy
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,17 @@ from sklearn.utils.metaestimators import available_if
 from stabgen.assessment.certification.inputs import EncodedColumns
 from stabgen.assessment.certification.notices import unknown_categories
 from stabgen.assessment.certification.storage import ModelParts, read_model, save_model
-from stabgen.data.preprocessing import Encoder
+from stabgen.data.columns import Features
+from stabgen.data.preprocessing import MAX_CATEGORIES, Encoder
 from stabgen.data.tables import Table, as_table
 from stabgen.data.tables.notices import TableNotice
 from stabgen.data.targets import NumericTarget
 from stabgen.learners import foreign
 from stabgen.learners.losses import named_loss
-from stabgen.text import one_line
-from stabgen.validation import Floats, flag
+from stabgen.text import one_line, shown
+from stabgen.validation import Floats, Integers, flag
+
+_BLOCK_ROWS, _BLOCK_VALUES = 4096, 2**22
 
 
 def _offers(method: str) -> Callable[["TableModel"], bool]:
@@ -95,10 +98,7 @@ class TableModel(ModelParts):
         TableNotice
             For each guess in reading a file, and for a column whose categories are mostly unknown.
         """
-        answers = foreign.predicted(self.predictor, self._read(rows, overrides))
-        if isinstance(self.target, NumericTarget) and not self.predicts_codes:
-            return self.target.clipped(answers)
-        return self.target.decode(self._as_codes(answers))
+        return np.concatenate([*map(self._decoded, self._read(rows, overrides))])
 
     @available_if(_offers("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, rows: Any, **overrides: Any) -> Floats:
@@ -106,7 +106,7 @@ class TableModel(ModelParts):
 
         It takes the arguments of `predict`, and exists only where the estimator has it.
         """
-        return np.asarray(self.predictor.predict_proba(foreign.take(self._read(rows, overrides))))
+        return np.concatenate([*map(self.predictor.predict_proba, self._read(rows, overrides))])
 
     @available_if(_offers("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, rows: Any, **overrides: Any) -> Floats:
@@ -114,7 +114,7 @@ class TableModel(ModelParts):
 
         It takes the arguments of `predict`, and exists only where the estimator has it.
         """
-        return np.asarray(self.predictor.decision_function(foreign.take(self._read(rows, overrides))))
+        return np.concatenate([*map(self.predictor.decision_function, self._read(rows, overrides))])
 
     def save(self, directory: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the model in a folder, from which `stabgen.load_model` and ``stabgen predict`` read it.
@@ -128,6 +128,37 @@ class TableModel(ModelParts):
         """
         save_model(self, directory, overwrite=overwrite)
 
+    def prediction_blocks(self, table: Table, *, scores: bool = False) -> Iterator[pd.DataFrame]:
+        """Yield the rows that ``stabgen predict`` writes, a block at a time."""
+        names = {"predict_proba": "probability", "decision_function": "score"}
+        method = next((each for each in names if scores and hasattr(self, each)), None)
+        if scores and method is None:
+            raise ValueError("This model has no probabilities or scores, so it can only predict.")
+        for X in self._read(table, {}):
+            try:
+                block = pd.DataFrame({"prediction": self._decoded(X)})
+                if method is not None:
+                    values = np.reshape(getattr(self.predictor, method)(X), (len(block), -1))
+                    # A single score is that of the second class.
+                    labels = [f"{names[method]} of {label}" for label in self.classes_[-values.shape[1] :]]
+                    block[labels] = values
+            except Exception as error:  # a user's estimator can raise anything
+                raise ValueError(
+                    f"The model could not predict {table.source}. {self._first_gap(table)}"
+                    f"{type(error).__name__}: {error}"
+                ) from error
+            yield block
+
+    def _first_gap(self, table: Table) -> str:
+        """The likeliest cause of a failure, in a model that brings its own preprocessing."""
+        names = [table.find(name) for name in self.features]
+        gaps = np.argwhere(np.column_stack([table.is_missing(name) for name in names]))
+        if self.encoder is not None or not len(gaps):
+            return ""
+        row, column = gaps[0]
+        place = f"{table.row_unit} {table.lines[row]}"
+        return f"It may need an imputer, as {shown(names[column])} is empty in {place}. "
+
     def codes(self, X: Any, rows: Any = None) -> NDArray[Any]:
         """The predictions for rows that `inputs` has prepared, as the target encodes them."""
         return self._as_codes(foreign.predicted(self.predictor, X, rows))
@@ -138,6 +169,12 @@ class TableModel(ModelParts):
             return np.asarray(codes != y, dtype=np.float64)
         return named_loss(self.loss, classifies=False)(codes, y)
 
+    def _decoded(self, X: Any) -> NDArray[Any]:
+        answers = foreign.predicted(self.predictor, X)
+        if isinstance(self.target, NumericTarget) and not self.predicts_codes:
+            return self.target.clipped(answers)
+        return self.target.decode(self._as_codes(answers))
+
     def _as_codes(self, answers: NDArray[Any]) -> NDArray[Any]:
         if isinstance(self.target, NumericTarget):
             return (answers + self.centre).clip(-1, 1) if self.predicts_codes else self.target.scaled(answers)
@@ -145,18 +182,35 @@ class TableModel(ModelParts):
             return answers
         return self.target.codes_of(answers, keep_case=self.template.options.keep_case)
 
-    def _read(self, rows: Any, overrides: Mapping[str, Any]) -> Any:
+    def _read(self, rows: Any, overrides: Mapping[str, Any]) -> Iterator[Any]:
+        """The rows as the predictor takes them, in blocks.
+
+        Columns are parsed whole, since one cell may settle how the others are read. Encoding, which is what
+        takes memory, waits for each block.
+        """
         if isinstance(rows, pd.Series) or _is_one_row(rows):
             rows = [dict(rows)]
         table = as_table(rows, like=self.template, **overrides).following(self.conventions)
-        X = self.inputs.rows(table)
+        if isinstance(inputs := self.inputs, EncodedColumns):
+            features = Features.read(table, inputs.encoder.is_numeric)
+            parts = self._parts(len(table), inputs.encoder.check_size(1))
+            blocks = (inputs.encoded(features.take(part)) for part in parts)
+        else:
+            X, parts = inputs.rows(table), self._parts(len(table), MAX_CATEGORIES * len(self.features))
+            blocks = (_with_fresh_index(foreign.take(X, part)) for part in parts)
         unknown = unknown_categories(table, self.inputs.categories, self.inputs.spelt_exactly)
         for notice in unknown:
             table.note(notice)
         if not isinstance(rows, Table):  # whoever made a table shows its notices
             for notice in table.notices if isinstance(rows, str | os.PathLike) else unknown:
                 warnings.warn(notice, TableNotice, stacklevel=3)
-        return X
+        return blocks
+
+    def _parts(self, rows: int, width: int) -> list[Integers]:
+        # A randomised vote draws anew for each copy of a row within a block, so its blocks are not cut short.
+        longest = rows if getattr(self.predictor, "vote", None) == "randomised" else _BLOCK_ROWS
+        size = max(1, min(longest, _BLOCK_VALUES // width))
+        return np.split(np.arange(rows), range(size, rows, size))
 
     def __repr__(self) -> str:
         return f"TableModel({one_line(self.predictor)} for {self.target})"
@@ -197,6 +251,10 @@ def load_model(directory: str | os.PathLike[str], *, allow_pickle: bool = False)
     """
     parts = read_model(Path(directory).expanduser(), allow_pickle=flag("allow_pickle", allow_pickle))
     return TableModel(**vars(parts))
+
+
+def _with_fresh_index(X: Any) -> Any:
+    return X.reset_index(drop=True) if isinstance(X, pd.DataFrame) else X
 
 
 def _is_one_row(rows: Any) -> bool:

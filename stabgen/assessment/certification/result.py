@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from stabgen.assessment.certification import wording
 from stabgen.assessment.certification.holdout import ClassBound
 from stabgen.assessment.certification.model import TableModel
+from stabgen.assessment.certification.storage import save_model
 from stabgen.data.targets import NumericTarget
 from stabgen.display import DisplayTable
 from stabgen.guarantees import Certificate
@@ -134,17 +135,17 @@ class TableCertificate(Certificate):
             raise ValueError(f"The target {target} has classes, so its risk is an error rate, with no units.")
         return target.width * (math.sqrt(risk) if self.model.loss == "squared" else risk)
 
-    def save(self, directory: str | os.PathLike[str]) -> None:
+    def save(self, directory: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the model and a record of this certificate, for `stabgen.load_model`.
 
         Parameters
         ----------
         directory : path
-            A new or empty folder, or one that holds a saved model, which is then replaced.
+            A new or empty folder.
+        overwrite : bool, default False
+            Whether to replace a model that is saved there. No other file is ever replaced.
         """
-        from stabgen.assessment.certification.storage import save_model
-
-        save_model(self.model, directory, self.to_dict())
+        save_model(self.model, directory, self.to_dict(), overwrite=overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the certificate and its baselines as plain values, for JSON."""

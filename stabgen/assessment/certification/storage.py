@@ -1,6 +1,7 @@
 """A saved model's folder: ``model.json``, its arrays, and a pickle only if it holds a foreign estimator.
 
-Every later release must open format 1, of which the tests keep examples.
+Every later release must open format 1, of which the tests keep examples. Format 2 has the same files, and
+further settings that a release of format 1 would ignore.
 """
 
 import hashlib
@@ -30,7 +31,7 @@ from stabgen.files import replacing
 from stabgen.validation import ArgumentError, flag
 from stabgen.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 _MARK, _DESCRIPTION = "stabgen model", "model.json"
 # Named by their contents, so that an interrupted save leaves the earlier model whole.
 _DATA_FILE = re.compile(r"(arrays|estimator)-([0-9a-f]{16})\.(npz|pkl)")
@@ -69,16 +70,22 @@ def check_destination(name: str, directory: str | os.PathLike[str], *, overwrite
     return folder
 
 
-def model_files(folder: Path) -> list[Path]:
-    """The files of the model in ``folder``, which nothing else may overwrite."""
-    return [each for each in folder.glob("*") if _is_model_file(each.name)]
-
-
-def check_apart(option: str, path: Path, folder: Path) -> None:
+def check_apart(name: str, path: Path, folder: Path) -> None:
     """Refuse an output that would take the place of the model's ``folder`` or of one of its files."""
-    place, folder = path.resolve(), folder.resolve()
-    if folder.is_relative_to(place) or (place.parent == folder and _is_model_file(place.name.lower())):
-        raise ArgumentError(option, str(path), "another file than those of the saved model")
+    place, folder = (Path(os.path.realpath(each.expanduser())) for each in (path, folder))
+    is_inside = place.parent == folder and _is_model_file(place.name.lower())
+    if (
+        is_inside
+        or folder.is_relative_to(place)
+        or (place.exists() and any(map(place.samefile, _model_files(folder))))
+    ):
+        raise ArgumentError(
+            name, str(path), "another file than those of the saved model, which are never overwritten"
+        )
+
+
+def _model_files(folder: Path) -> list[Path]:
+    return [each for each in folder.glob("*") if _is_model_file(each.name) and each.exists()]
 
 
 def _is_model_file(name: str) -> bool:
@@ -126,7 +133,7 @@ def save_model(
             for name, data in {**contents, _DESCRIPTION: text.encode()}.items():
                 with replacing(folder / name) as temporary:
                     temporary.write_bytes(data)
-            for stale in model_files(folder):
+            for stale in _model_files(folder):
                 if overwrite and stale.name not in (_DESCRIPTION, *contents):
                     stale.unlink()
     except Timeout:
@@ -137,10 +144,10 @@ def read_model(folder: Path, *, allow_pickle: bool) -> ModelParts:
     """What `save_model` wrote."""
     if (found := _description(folder)) is None:
         raise ValueError(f"{folder} holds no saved model: it has no readable {_DESCRIPTION} from stabgen.")
-    if found.get("format") != FORMAT:
+    if found.get("format") not in range(1, FORMAT + 1):
         raise ValueError(
-            f"The model in {folder} has format {found.get('format')!r:.20}, and this release reads format "
-            f"{FORMAT}. Upgrade stabgen."
+            f"The model in {folder} has format {found.get('format')!r:.20}, and this release reads formats "
+            f"up to {FORMAT}. Upgrade stabgen."
         )
     try:
         if "checksum" in found and found.pop("checksum") != _checksum(found):
