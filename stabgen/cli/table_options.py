@@ -44,7 +44,7 @@ _READER_OPTIONS = {
     "text_columns": click.option(
         "--text", "text_columns", multiple=True, metavar="COLUMN", help="Holds categories. Repeatable."
     ),
-    "keep_case": click.option("--keep-case", is_flag=True, help="Labels that differ by case are different."),
+    "keep_case": click.option("--keep-case", is_flag=True, help="Yes and YES are different labels."),
 }
 _COLUMN_OPTIONS = [
     click.argument("path", metavar="TABLE"),

@@ -1,5 +1,6 @@
 """A target column as the numbers that learners take, and their predictions as the user's own values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from stabgen.data.tables import Table
-from stabgen.data.tables.spelling import cell_text, label_key
 from stabgen.errors import option
 from stabgen.text import listed, shown
 from stabgen.validation import ArgumentError, Floats, Integers, one_of, suggestion
@@ -16,6 +16,8 @@ from stabgen.validation import ArgumentError, Floats, Integers, one_of, suggesti
 TASKS = ("classification", "regression")
 MAX_CLASSES = 100
 _FEW_VALUES = 10
+# A word that fills more of a target than this could be a class.
+_CLASS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,14 @@ class ClassTarget:
         codes = np.array([*(known.get(key, 0) for key in column.keys), 0], dtype=np.int64)[column.codes]
         return 2 * codes - 1 if self.kind == "binary" else codes
 
-    def codes_of(self, answers: NDArray[Any], *, keep_case: bool) -> Integers:
+    def codes_of(self, answers: NDArray[Any], *, key: Callable[[Any], str]) -> Integers:
         """The codes of a model's own labels. An unlisted one is refused, unless it is among the rest."""
         by_label = {label: code for code, label in enumerate(self.labels)}
         by_key = {key: code for code, key in enumerate(self.keys)}
         by_text = {str(label): code for label, code in by_label.items()}
 
         def code_of(answer: Any) -> int:
-            key = label_key(cell_text(answer), keep_case=keep_case)
-            code = by_label.get(answer, by_text.get(answer, by_key.get(key, by_key.get(None))))
+            code = by_label.get(answer, by_text.get(answer, by_key.get(key(answer), by_key.get(None))))
             if code is None:
                 raise ValueError(f"The answer {shown(answer)} is none of the labels {listed(self.labels)}.")
             return code
@@ -127,13 +128,31 @@ def rows_with_target(table: Table, name: str) -> Table:
         )
     if not is_missing.any():
         return table
-    spellings = listed(table.take(is_missing).text([name])[name].unique())
+    counts = table.take(is_missing).text([name])[name].value_counts()
+    _refuse_possible_class(table, name, counts.drop("", errors="ignore"))
+    spellings = listed(counts.index)
     table.note(
         f"Left out {is_missing.sum():,} row(s) whose target is missing "
         f"({spellings}; override: {option('missing')}). "
         f"The first is {table.place(int(is_missing.argmax()), name)}."
     )
     return table.take(~is_missing)
+
+
+def _refuse_possible_class(table: Table, name: str, counts: "pd.Series[int]") -> None:
+    """A bound says nothing of the rows that were left out, so no word is dropped that could be a value."""
+    if table.options.missing is not None or counts.empty:
+        return
+    common = counts.index[(counts > 1) & (counts > _CLASS_SHARE * len(table))].tolist()
+    if table.is_numeric(name):
+        common = list(filter(table.template.is_label, common))
+    for word in [*table.doubtful_words(name), *common]:
+        if word in counts:
+            raise ValueError(
+                f"The target {shown(name)} is {shown(word)} in {counts[word]:,} of {len(table):,} rows, "
+                f"which could be a value or mean none. To leave them out, name it in {option('missing')}. "
+                "To keep it as a class, give that option only the other words for no value, or an empty one."
+            )
 
 
 def is_regression(known: Table, name: str, *, task: str | None, positive: Any, has_range: bool) -> bool:

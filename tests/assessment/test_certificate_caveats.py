@@ -2,7 +2,6 @@
 
 import html
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -31,22 +30,6 @@ def test_a_fitted_model_must_not_have_seen_the_rows():
     afresh = certify(FRAME, estimator=fitted)
     assert afresh.caveats == ()
     assert "stabgen.certify(table, target, model=...) in Python" in afresh.notices[0]
-
-
-def test_a_bound_on_cleaned_cells_says_so(tmp_path):
-    clean = FRAME.assign(late=np.where(FRAME.town == "Oak", "yes", "no"))
-    fitted = pipeline(GaussianNB()).fit(clean[FEATURES], clean.late)
-    padded, path = clean.assign(town=clean.town + " "), tmp_path / "padded.csv"
-    padded.to_csv(path, index=False)
-    own_risk = (fitted.predict(padded[FEATURES]) != padded.late).mean()
-    for result in certify(path, model=fitted), certify(padded, model=fitted, missing=["?"]):
-        assert result.certified_risk < own_risk
-        assert result.model.predict(padded).tolist() == padded.late.tolist()
-        assert is_prominent("about .model.predict, which cleans cells", result)
-    unchanged = certify(padded, model=fitted)
-    assert unchanged.empirical_risk == own_risk
-    assert not is_prominent("cleans cells", unchanged)
-    assert "cleans cells" in certify(path, estimator=pipeline(GaussianNB())).assumptions[-1]
 
 
 def test_clipping_is_shown():

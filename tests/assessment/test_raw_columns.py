@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import stabgen
-from stabgen.assessment.certification.inputs import RawColumns
+from stabgen.assessment.certification.inputs import RawColumn, RawColumns
 from stabgen.data.tables import as_table
 from tests.assessment.people import certify, people, pipeline
 
@@ -26,7 +27,7 @@ def test_a_file_is_read_into_the_objects_that_the_pipeline_was_fitted_to(values,
     frame.loc[0, "x"] = np.nan
     stabgen.certify(frame, "y", estimator=one_hot()).save(tmp_path / "model")
     frame.to_csv(tmp_path / "new.csv", index=False)
-    model, expected = stabgen.load_model(tmp_path / "model"), frame.y[1:].tolist()
+    model, expected = stabgen.load_model(tmp_path / "model", allow_pickle=True), frame.y[1:].tolist()
     assert model.predict(tmp_path / "new.csv")[1:].tolist() == expected
     assert model.predict(frame[1:].infer_objects()).tolist() == expected
 
@@ -121,8 +122,51 @@ def test_a_cell_that_cannot_take_the_training_type_is_named(training, new, wante
         as_the_model_gets(training, new)
 
 
-@pytest.mark.parametrize(("values", "first"), [(1000, " 0a"), (1001, "0a")])
-def test_padding_is_restored_unless_the_column_is_free_text(values, first):
-    table = as_table(pd.DataFrame({"x": [f" {i}a" for i in range(values)]}))
-    column = RawColumns.of(table, ["x"], {"x": "x"}, np.arange(values)).columns["x"]
-    assert column.read(as_table({"x": ["0a"]}), "x", verbatim=False)[0] == first
+@pytest.mark.parametrize("own", ["gold ", " gold", "go\u200bld", "None", "NA", "?", "-", "007"])
+@pytest.mark.parametrize("trained_on", ["frame", "file"])
+def test_a_pipeline_gets_the_same_cells_from_a_frame_and_from_a_file(own, trained_on, tmp_path):
+    frame = pd.DataFrame({"x": [own, "gold", "EU", "+", None], "n": range(5)})
+    frame.to_csv(path := tmp_path / "t.csv", index=False)
+    table, labels = (as_table(frame), {"x": "x"}) if trained_on == "frame" else (as_table(path), None)
+    inputs = RawColumns.of(table, ["x"], labels, np.arange(5))
+    for rows in (frame, path):
+        assert inputs.rows(as_table(rows)).x.fillna("gap").tolist() == [own, "gold", "EU", "+", "gap"]
+
+
+def test_the_missing_words_of_a_file_are_missing_to_a_pipeline_that_pandas_fed(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,n\nred,1\nNA,2\nblue,3\n")
+    inputs = RawColumns.of(as_table(pd.read_csv(path)), ["x"], {"x": "x"}, np.arange(3))
+    assert inputs.rows(as_table(path)).x.isna().tolist() == [False, True, False]
+
+
+def fitted_and_saved(values, path):
+    frame = pd.DataFrame({" x": values * 30, "n": np.arange(90.0) ** 0.5 % 1, "y": ["a", "b", "b"] * 30})
+    frame.to_csv(path, index=False)
+    return make_pipeline(ColumnTransformer([("x", "passthrough", [" x"])]), one_hot()).fit(
+        frame[[" x", "n"]], frame.y
+    )
+
+
+@pytest.mark.parametrize(
+    "values", [[" gold", "gold", "tin"], ["?", "a", "b"], ["$5", "$6", "$7"], ["007", "7", "8"]]
+)
+def test_a_fitted_model_gets_a_files_own_cells(values, tmp_path):
+    model = fitted_and_saved(values, path := tmp_path / "t.csv")
+    result = stabgen.certify(path, "y", model=model)
+    assert result.empirical_risk == 0
+    assert result.model.predict(path).tolist() == ["a", "b", "b"] * 30
+
+
+@pytest.mark.parametrize(("first", "missing"), [("None", ""), (np.nan, "None")])
+def test_a_word_that_a_fitted_model_could_have_met_in_two_ways_is_asked_about(first, missing, tmp_path):
+    model = fitted_and_saved([first, "mild", "bad"], path := tmp_path / "t.csv")
+    path.write_text(path.read_text().replace("\n,", "\nNone,"))
+    with pytest.raises(ValueError, match=r"cells of 'x' are text, numbers or missing.*missing="):
+        stabgen.certify(path, "y", model=model)
+    assert stabgen.certify(path, "y", model=model, missing=missing).empirical_risk == 0
+
+
+def test_a_column_that_was_saved_without_its_missing_cells_is_still_cleaned():
+    column = RawColumn("x", "str", "text", originals=(" a",))
+    read = column.read(as_table({"x": ["a", " b ", "?"]}), "x", verbatim=False)
+    assert read.fillna("gap").tolist() == [" a", "b", "gap"]

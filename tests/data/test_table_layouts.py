@@ -94,14 +94,47 @@ def test_new_rows_keep_their_empty_ones(saved, content, expected, quoting):
     assert [row[0].strip('"') for row in cells(saved(content), like=like)] == expected
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "5.1,3.5,setosa\n4.9,3,virginica\n4.7,3.2,setosa\n",
+        "?,3.5,rare\n4.9,3,setosa\n4.7,3.2,setosa\n",
+        "Ann,0,1\nBob,1,1\nCy,0,0\n",
+        "ham\tSee you\nspam\tWin now\nham\tAt six\nham\tFine\nspam\tFree\n",
+        "2024-01-31,Ann\n2024-02-01,Bob\n2024-02-02,Cy\n",
+        "Flowers\n\n5.1,3.5,a\n4.9,3,b\n4.7,3.2,a\n",
+    ],
+)
+def test_a_first_row_that_looks_like_data_is_not_taken_for_the_header(saved, content):
+    with pytest.raises(ValueError, match=r"looks like data.*header_row=0"):
+        load_table(saved(content))
+
+
+@pytest.mark.parametrize("header", ["land,2019,2020", "y,0,1", "land,size,2020", ",x1,x2"])
+def test_numbers_can_be_names(saved, header):
+    assert len(load_table(saved(header + "\nPeru,5,7\nChad,6,8\nPeru,4,9\n"))) == 3
+
+
+def test_a_last_row_is_one_of_totals_only_if_it_adds_up(saved):
+    like = load_table(saved("kind,cost\npart,1\nnone,2\nTotal,3\n")).template
+    path = saved("kind,cost\npart,1\nnone,2\ntotal,9\n")
+    with pytest.raises(ValueError, match=r"last_row=3 to leave it out, or last_row=4"):
+        load_table(path)
+    assert len(load_table(path, like=like)) == len(load_table(path, last_row=4)) == 3
+
+
+def test_the_rule_of_a_markdown_table_is_no_row(saved):
+    assert cells(saved("| a | b |\n|---|:---:|\n| 1 | x |\n")) == [["1", "x"]]
+
+
 def test_a_repeated_header_in_another_order_is_refused(saved):
     with pytest.raises(ValueError, match="line 3, repeats the header with its columns in another order"):
         load_table(saved("a,b\nx,y\nb,a\ny,x\n"))
 
 
 def test_data_that_equal_the_header_by_chance_are_kept(saved):
-    assert cells(saved("0,1\n1,1\n0,1\n")) == [["1", "1"], ["0", "1"]]
-    assert cells(saved("a,b\nb,a\na,b\na,a\n")) == [["b", "a"], ["a", "b"], ["a", "a"]]
+    assert cells(saved("0,1\n1,1\n0,1\n"), header_row=1) == [["1", "1"], ["0", "1"]]
+    assert cells(saved("a,b\nb,a\na,b\na,a\n"), header_row=1) == [["b", "a"], ["a", "b"], ["a", "a"]]
 
 
 def test_a_repeated_header_in_a_frame_is_no_class():
@@ -175,7 +208,7 @@ def test_a_number_finds_a_column_without_a_name(saved):
 def test_a_frames_text_is_text_unless_it_is_all_numbers(column, is_numeric, dtype):
     frame = as_table(pd.DataFrame({"a": pd.Series(column, dtype=dtype)}))
     assert frame.is_numeric("a") == is_numeric
-    assert "has the type of text" in frame.notices[0]
+    assert f"read as {'numbers' if is_numeric else 'categories'}" in frame.notices[0]
 
 
 def test_read_table_gives_a_frame_and_warns_of_its_guesses(saved):

@@ -127,7 +127,7 @@ def test_overrides(read):
     assert table.numbers("2").tolist() == [4, 6]
     assert read("1,2\n3,4\n", header_row=0).columns == ["column 1", "column 2"]
     assert read("a,b\nПётр,1\n".encode("cp1251"), encoding="cp1251").labels("a").values == ["Пётр"]
-    assert read("a,b\nx,1\nX,2\n", keep_case=True).labels("a").values == ["x", "X"]
+    assert read("a,b\nyes,1\nYES,2\n", keep_case=True).labels("a").values == ["yes", "YES"]
     assert read('a,b\n"two\nlines",1\nz,2\n').lines.tolist() == [2, 4]
 
 

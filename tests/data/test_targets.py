@@ -34,10 +34,11 @@ def test_a_positive_label_that_the_pilot_lacks_still_counts():
 
 
 def test_a_models_answer_must_be_a_label():
-    target = class_target(column("a", "b"), "y", None, is_complete=True)
-    assert target.codes_of(np.array(["B", "a"]), keep_case=False).tolist() == [1, -1]
+    labels = column("no", "yes")
+    target = class_target(labels, "y", None, is_complete=True)
+    assert target.codes_of(np.array(["YES", "no"]), key=labels.key).tolist() == [1, -1]
     with pytest.raises(ValueError, match="'c' is none of the labels"):
-        target.codes_of(np.array(["a", "c"]), keep_case=False)
+        target.codes_of(np.array(["no", "c"]), key=labels.key)
 
 
 def test_a_target_without_values_or_range_is_refused():

@@ -82,6 +82,7 @@ def of_model(task: Task, fitted: Any, loss: str, delta: float) -> Certified:
     assert task.raw_names is not None
     inputs = RawColumns.of(split.table, task.raw_names, task.frame_labels, split.order)
     inputs = replace(inputs, as_array=user_models.was_fitted_to_array(fitted))
+    inputs = inputs.suited_to(fitted, split.table)
     model = task.model(fitted, inputs, loss, predicts_codes=False)
     tested = _tested(task, model, split.order[split.pilot_size :], delta, checks=True)
     pilot = f"The {split.pilot_size:,} pilot rows set the target's range; the bound does not use them."

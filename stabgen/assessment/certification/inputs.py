@@ -3,7 +3,8 @@
 import datetime
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -14,7 +15,9 @@ from stabgen.data.columns import Features
 from stabgen.data.preprocessing import MAX_CATEGORIES, Encoder
 from stabgen.data.tables.spelling import cell_text, tidy
 from stabgen.data.tables.table import Convention, Table
-from stabgen.text import shown
+from stabgen.errors import option
+from stabgen.learners import foreign
+from stabgen.text import listed, shown
 from stabgen.validation import Floats, Integers
 
 Form = Literal["unit_ball", "standardised", "without_constant"]
@@ -26,6 +29,10 @@ _OBJECT_KINDS: Any = {
     "mixed-integer-float": "number",
 }
 _MAX_ORIGINALS = 1000
+# What pandas.read_csv takes for missing, and so what most models that were fitted to a file have met.
+_PANDAS_MISSING = (
+    *("", "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "<NA>", "#N/A", "#NA"),
+)
 _ZONE = r"\d[T ]\d.*[Z+-]"
 
 
@@ -65,7 +72,9 @@ class EncodedColumns:
 class RawColumn:
     """A column's name in the user's frame, its pandas type, and the values of a categorical type.
 
-    ``originals`` are the training values that a file spells otherwise, such as padded text.
+    Text reaches the model as it is written, except that the cells in ``missing`` become NaN. A saved model
+    without ``missing`` was certified on cleaned text, and still gets that. ``originals`` are the training
+    values that a file can only spell, such as dates.
     """
 
     label: Any
@@ -74,16 +83,19 @@ class RawColumn:
     levels: tuple[Any, ...] | None = None
     ordered: bool = False
     originals: tuple[Any, ...] = ()
+    missing: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, label: Any, column: "pd.Series[Any]", seen: Integers) -> "RawColumn":
+    def of(
+        cls, label: Any, column: "pd.Series[Any]", seen: Integers, missing: tuple[str, ...]
+    ) -> "RawColumn":
         if isinstance(column.dtype, pd.CategoricalDtype):
             levels = tuple(column.dtype.categories.tolist())
-            return cls(label, "category", "text", levels, bool(column.dtype.ordered))
+            return cls(label, "category", "text", levels, bool(column.dtype.ordered), missing=missing)
         kinds: Any = {"i": "integer", "u": "integer", "f": "number", "b": "flag", "M": "time"}
         kind = kinds.get(column.dtype.kind) or _OBJECT_KINDS.get(pd.api.types.infer_dtype(column), "text")
         originals = _originals(column.iloc[seen]) if kind == "text" else ()
-        return cls(label, str(column.dtype), kind, originals=originals)
+        return cls(label, str(column.dtype), kind, originals=originals, missing=missing)
 
     def read(self, table: Table, name: str, *, verbatim: bool) -> Any:
         """The column with the type that it had in training. No cell's value depends on another cell."""
@@ -96,29 +108,32 @@ class RawColumn:
             return numbers.astype(object) if self.dtype == "object" else numbers
         if self.levels is not None and table.has_types and cells.dropna().isin(self.levels).all():
             return pd.Series(pd.Categorical(cells.astype(object), self.levels, self.ordered))
-        texts = table.text([name])[name].mask(table.is_missing(name))
+        if self.kind != "text":
+            return self._parsed(table.text([name])[name].mask(table.is_missing(name)), table, name)
+        spelt = table.text([name])[name] if self.missing is None else pd.Series(table.own_text(name))
         if self.levels is not None:
             # Spellings match exactly where they can, since two levels may differ by case alone.
             by_key = {table.key(level): code for code, level in enumerate(self.levels)}
             exact = {str(level): code for code, level in enumerate(self.levels)}
-            spelt = table.text([name])[name]
             codes = {text: exact.get(text, by_key.get(table.key(text), -1)) for text in spelt.unique()}
             return pd.Series(
                 pd.Categorical.from_codes(spelt.map(codes).tolist(), pd.Index(self.levels), self.ordered)
             )
-        if self.kind != "text":
-            return self._parsed(texts, table, name)
+        is_stated = self.missing is None or table.options.missing is not None
+        texts = spelt.mask(table.is_missing(name) if is_stated else spelt.isin(self.missing or ()))
         if not self.originals:
             return texts
-        originals, spelt = {_spelling(value): value for value in self.originals}, table.text([name])[name]
+        originals = {_spelling(value): value for value in self.originals}
         return pd.Series([originals.get(*pair) for pair in zip(spelt, texts, strict=True)], dtype=object)
 
     def _numbers(self, table: Table, name: str) -> "pd.Series[Any]":
         values = table.numbers(name)
-        if self.kind == "integer" and (values % 1 == 0).all() and (np.abs(values) < 2**63).all():
-            is_exact = (np.abs(values) < 2**53).all()
-            return pd.Series(values.astype(np.int64)) if is_exact else table.series(name)
-        return pd.Series(values)
+        if self.kind != "integer":
+            return pd.Series(values)
+        if (values % 1 == 0).all() and (np.abs(values) < 2**53).all():
+            return pd.Series(values.astype(np.int64))
+        exact = table.long_integers(name) if (np.abs(values) >= 2**53).any() else None
+        return pd.Series(values) if exact is None else exact
 
     def _parsed(self, texts: "pd.Series[Any]", table: Table, name: str) -> Any:
         if self.kind == "time":
@@ -148,13 +163,35 @@ def _spelling(value: Any) -> str:
 
 
 def _originals(column: "pd.Series[Any]") -> tuple[Any, ...]:
-    """The values that differ from their spelling, which is theirs alone. Free text has too many to keep."""
+    """The values other than text whose spelling is theirs alone, unless there are too many to keep."""
     kinds = (str, int, float, Decimal, datetime.date)
     values = dict.fromkeys(value for value in column.dropna() if isinstance(value, kinds))
     if len(values) > _MAX_ORIGINALS:
         return ()
     counts = Counter(map(_spelling, values))
-    return tuple(v for v in values if (text := _spelling(v)) not in ("", v) and counts[text] == 1)
+    return tuple(v for v in values if not isinstance(v, str) and counts[_spelling(v)] == 1)
+
+
+def _missing_cells(table: Table, name: str) -> tuple[str, ...]:
+    """The cells that stand for NaN in a column of text. What a frame or Parquet holds as text is not one."""
+    if not table.has_types:
+        labels = table.doubtful_words(name)
+        return tuple(w for w in _PANDAS_MISSING if w not in labels and not table.template.is_label(w))
+    cells = table.cells[name]
+    held = set(table.own_text(name)[cells.notna().to_numpy()]) - ({""} if cells.hasnans else set())
+    return tuple(word for word in _PANDAS_MISSING if word not in held)
+
+
+def _readings(table: Table, name: str, label: Any) -> list[RawColumn]:
+    """How else a model may have met a file's column: as pandas reads it, and as it is written."""
+    texts = pd.Series(table.own_text(name))
+    as_text = RawColumn(label, "str", "text", missing=_PANDAS_MISSING)
+    numbers = pd.to_numeric(texts.mask(texts.isin(_PANDAS_MISSING)), errors="coerce")
+    if (numbers.notna() | texts.isin(_PANDAS_MISSING)).all() and not table.is_declared_text(name):
+        kind: Any = "number" if numbers.dtype.kind == "f" else "integer"
+        as_numbers = RawColumn(label, str(numbers.dtype), kind)
+        return [as_numbers, as_numbers if table.is_numeric(name) else as_text]
+    return [as_text, replace(as_text, missing=("",))]
 
 
 def _as_pandas_reads(table: Table, name: str) -> "pd.Series[Any]":
@@ -188,13 +225,44 @@ class RawColumns:
         columns, categories = {}, {}
         for name in names:
             cells = table.cells[name] if verbatim else _as_pandas_reads(table, name)
-            columns[name] = RawColumn.of((labels or {}).get(name, name), cells, seen)
+            missing = _missing_cells(table, name) if cells.dtype.kind in "OU" else ()
+            columns[name] = RawColumn.of((labels or {}).get(name, name), cells, seen, missing)
             if pd.api.types.infer_dtype(cells) in ("string", "categorical"):
                 values = cells.iloc[seen].dropna().unique()
                 if 0 < len(values) < MAX_CATEGORIES:
                     key = _spelling if columns[name].levels is None else table.key
                     categories[name] = tuple(dict.fromkeys(map(key, values)))
         return cls(columns, dict(categories), verbatim)
+
+    def suited_to(self, model: Any, table: Table) -> "RawColumns":
+        """The reading of a file for a ``model`` that was fitted elsewhere.
+
+        A file does not say whether NA, 007 or $5 is text. The readings that the model accepts must agree.
+        """
+        if table.has_types:
+            return self
+        labels = {table.find(label): label for label in getattr(model, "feature_names_in_", ())}
+        usual = {name: replace(each, label=labels.get(name, name)) for name, each in self.columns.items()}
+        differing = {}
+        for name, column in usual.items():
+            if column.kind == "text" or (column.kind != "flag" and table.options.decimal is None):
+                cells, others = column.read(table, name, verbatim=False), _readings(table, name, column.label)
+                if not all(cells.equals(other.read(table, name, verbatim=False)) for other in others):
+                    differing[name] = others
+        changes = [{name: others[choice] for name, others in differing.items()} for choice in (0, 1)]
+        candidates = [replace(self, columns=usual | changed) for changed in ({}, *changes)]
+        accepted = []
+        for candidate in candidates if differing else ():
+            # If the model takes none of them, its own error is reported when it is tested.
+            with suppress(Exception):
+                accepted.append((candidate, foreign.predicted(model, candidate.rows(table))))
+        if any(not np.array_equal(answers, accepted[0][1]) for _, answers in accepted[1:]):
+            raise ValueError(
+                f"The model's answers depend on whether cells of {listed(list(differing))} are text, "
+                f"numbers or missing, which {table.source} does not say. State it with {option('missing')} "
+                f"or {option('text_columns')}, or pass the DataFrame that you would give the model."
+            )
+        return accepted[0][0] if accepted else candidates[0]
 
     @property
     def features(self) -> list[str]:

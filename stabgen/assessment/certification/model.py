@@ -180,7 +180,7 @@ class TableModel(ModelParts):
             return (answers + self.centre).clip(-1, 1) if self.predicts_codes else self.target.scaled(answers)
         if self.predicts_codes:
             return answers
-        return self.target.codes_of(answers, keep_case=self.template.options.keep_case)
+        return self.target.codes_of(answers, key=self.template.key)
 
     def _read(self, rows: Any, overrides: Mapping[str, Any]) -> Iterator[Any]:
         """The rows as the predictor takes them, in blocks.

@@ -225,6 +225,7 @@ def _template_from_plain(plain: Mapping[str, Any]) -> Template:
         plain["headerless_width"],
         frozenset(map(tuple, plain["skipped"])),
         plain["target"],
+        revision=plain.get("revision", 1),
     )
 
 

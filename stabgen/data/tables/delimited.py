@@ -28,6 +28,7 @@ _SAMPLE_LINES = 200
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([^"\n])"?[,; ]*+(?=\r?\n|\Z)', re.IGNORECASE)
 _QUOTED_NAMES_WITH_SPACES = re.compile(r'"[^"]*"( "[^"]*")+\s*')
 _BEYOND_TWO_BYTES = re.compile("[\U00010000-\U0010ffff]")
+_MARKDOWN = re.compile(r"```.*|\|( *:?-{3,}:? *\|)+ *")
 _QUOTED = re.compile('"[^"]*"')
 
 
@@ -52,8 +53,8 @@ def split_text(
     declared = _DECLARED_SEPARATOR.match(lines[0])
     if declared:
         lines[0] = ""
-    if lines[0].startswith("```"):
-        lines = ["" if line.startswith("```") else line for line in lines]
+    if lines[0].startswith(("```", "|")):
+        lines = ["" if _MARKDOWN.fullmatch(line) else line for line in lines]
     from_header = filter(str.strip, islice(lines, max(options.header_row or 0, 1) - 1, None))
     sample = [line[:100_000] for line in islice(from_header, _SAMPLE_LINES)]
     separator = (

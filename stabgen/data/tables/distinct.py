@@ -1,5 +1,6 @@
 """A column's distinct cells, and what they show of its numbers."""
 
+import re
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -9,9 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from stabgen.data.tables.numerals import Numerals, parse_numerals
+from stabgen.data.tables.numerals import CURRENCIES, Numerals, parse_numerals
 from stabgen.data.tables.spelling import cell_text, tidy
 from stabgen.validation import Integers
+
+_LEADING_ZERO = re.compile(r"0\d+")
 
 
 class DistinctCells:
@@ -49,10 +52,27 @@ class DistinctCells:
         is_usual = len(totals) and 2 * totals.max() > self.counts[self.numerals.is_number].sum()
         return str(totals.idxmax()) if is_usual else ""
 
-    @property
+    @cached_property
     def is_number(self) -> NDArray[np.bool_]:
-        units = self.numerals.units
-        return np.asarray(self.numerals.is_number & ((units == "") | (units == self.unit)))
+        """Another word after a number may make a label, as in 1 year and 6 months. Money never does."""
+        return np.asarray(
+            self.numerals.is_number & np.isin(self.numerals.units, ["", self.unit, "%", *CURRENCIES])
+        )
+
+    @cached_property
+    def code(self) -> str | None:
+        """A cell which shows that these whole numbers are codes: floats would drop its zero or its digits."""
+        values = self.numerals.values(".", only=False)
+        if (values != np.floor(values))[~np.isnan(values)].any():
+            return None
+        if padded := next(filter(_LEADING_ZERO.fullmatch, self.texts), None):
+            return padded
+        is_long = np.abs(values) >= 2**53
+        by_value: dict[float, str] = {}
+        for text, value in zip(compress(self.texts, is_long), values[is_long], strict=True):
+            if "e" not in text.lower() and by_value.setdefault(value, text) != text:
+                return text
+        return None
 
     @property
     def holds_only_text(self) -> bool:

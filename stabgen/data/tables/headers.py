@@ -1,5 +1,6 @@
 """Which row is the header, where it recurs among the data, and whether it lacks a heading for row names."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from stabgen.data.tables.delimited import Delimited
 from stabgen.data.tables.numerals import parse_numerals
 from stabgen.data.tables.options import ReadOptions, Template
 from stabgen.data.tables.raw_rows import RawRows
-from stabgen.data.tables.spelling import fold
+from stabgen.data.tables.spelling import MISSING_WORDS, fold
 from stabgen.errors import option
 from stabgen.validation import Integers
 
@@ -31,17 +32,49 @@ def guess_header(raw: RawRows, source: str, notices: list[str]) -> int:
         # Words alone, under a first line that is one field short: R's header, if the words recur as data.
         header = int(not any(cell in cells[2:, place] for place, cell in enumerate(rows[1]) if place))
     line = int(raw.lines[header])
-    is_numbered = rows[header] == [str(position) for position in range(len(rows[header]))]
-    if (is_number[header] == is_filled[header]).all() and not is_numbered:
+    if _looks_like_data(cells[header:], is_number[header:]):
         raise ValueError(
-            f"{source}, line {line}, holds numbers where column names should be. If the file has no header, "
-            f"pass {option('header_row', 0)}; if these are the names, {option('header_row', line)}."
+            f"{source}, line {line}, looks like data, where column names should be. If the file has no "
+            f"header, pass {option('header_row', 0)}; if these are the names, {option('header_row', line)}."
         )
     if header:
         notices.append(
             f"{source}: took line {line} as the header, not those above (override: {option('header_row')})."
         )
     return line
+
+
+def _looks_like_data(cells: np.ndarray, is_number: np.ndarray) -> bool:
+    """Whether the first row is like those below it: numbers above numbers, and labels or dates that recur."""
+    is_copy = (cells == cells[0]).all(axis=1)
+    fits, numbers, recurs = [], [], False
+    for column, column_is_number in zip(cells.T, is_number.T, strict=True):
+        is_value = ~is_copy & np.array([cell.casefold() not in ("", *MISSING_WORDS) for cell in column])
+        name, below = column[0], column[is_value].tolist()
+        if column_is_number[0]:
+            numbers.append(name)
+            recurs |= name in below
+        elif name.casefold() in ("", *MISSING_WORDS):
+            continue
+        elif 2 * column_is_number[is_value].sum() > len(below):
+            return False
+        elif 2 * len(shapes := set(map(_shape, below))) <= len(below) and below:
+            fits.append(_shape(name) in shapes)
+    if numbers and not any(fits) and _count_up(numbers) and (len(numbers) > 3 or not recurs):
+        return False
+    if is_number[0].sum() == (cells[0] != "").sum():
+        return True
+    return bool(fits or numbers) and 2 * (sum(fits) + len(numbers)) >= len(fits) + len(numbers)
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"\d+", "0", cell.casefold())
+
+
+def _count_up(numbers: list[str]) -> bool:
+    """Whether they are names: positions from 0, as pandas writes them, or several years in order."""
+    are_years = len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", number) for number in numbers)
+    return numbers == (sorted(set(numbers)) if are_years else [str(place) for place in range(len(numbers))])
 
 
 def _header_among(is_filled: np.ndarray, is_number: np.ndarray, lengths: Integers, lines: Integers) -> int:

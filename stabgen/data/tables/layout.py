@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ class Body(NamedTuple):
     lines: Integers
     headerless_width: int | None = None
     skipped: frozenset[tuple[str, ...]] = frozenset()
+    padded: pd.DataFrame | None = None
 
 
 def lay_out(
@@ -67,7 +69,7 @@ def lay_out(
         names, body = head.row(len(head) - 1), without_repeated_headers(body, head, source, notices)
     else:
         raise ValueError(f"{source} has nothing on line {header_line}. Check {option('header_row')}.")
-    if options.last_row is None and len(body) > 1 and _is_total(body):
+    if options.last_row is None and len(body) > 1 and _is_total(body, source, asks=like is None):
         notices.append(
             f"{source}: left out line {body.lines[-1]}, a row of totals (override: {option('last_row')})."
         )
@@ -82,7 +84,10 @@ def lay_out(
         body = body.with_empty_rows(
             every.lines[is_empty & is_row & _is_data(every.lines, header_line, options)]
         )
-    return Body(_framed(body, names, source, notices, keep_unnamed=True), body.lines, width, skipped)
+    cells, padded = _framed(body, names, source, notices, keep_unnamed=True), None
+    if body.padded is not None:
+        padded = _framed(replace(body, cells=body.padded), names, source, [], keep_unnamed=True)
+    return Body(cells, body.lines, width, skipped, padded)
 
 
 def lay_out_protected(
@@ -176,14 +181,27 @@ def _is_data(lines: Integers, header_line: int, options: ReadOptions) -> np.ndar
     return (lines >= first) & (lines <= (options.last_row or np.inf))
 
 
-def _is_total(body: RawRows) -> bool:
-    """Whether the last row is the word "total" among numbers, in a column that has no other such word."""
+def _is_total(body: RawRows, source: str, *, asks: bool) -> bool:
+    """Whether the last row is the word "total", which is no label of its column, beside a column's sum."""
     cells = body.row(len(body) - 1)
     is_number = parse_numerals(cells).is_number
     words = [position for position, cell in enumerate(cells) if cell and not is_number[position]]
     if len(words) != 1 or not is_number.any() or not _TOTAL.fullmatch(fold(cells[words[0]])):
         return False
-    return bool(body.column(words[0]).index(cells[words[0]]).as_py() == len(body) - 1)
+    if body.column(words[0]).index(cells[words[0]]).as_py() < len(body) - 1:
+        return False
+    for position in np.flatnonzero(is_number):
+        numerals = parse_numerals(body.column(int(position)).to_pylist())
+        for values in (numerals.values(mark, only=False) for mark in ".,"):
+            if np.isclose(np.nansum(values[:-1]), values[-1], rtol=0.01):
+                return True
+    if asks:
+        before, last = body.lines[-2:].tolist()
+        raise ValueError(
+            f"{source}, line {last}, says {shown(cells[words[0]])}, but holds no column's sum. Pass "
+            f"{option('last_row', before)} to leave it out, or {option('last_row', last)} if it is data."
+        )
+    return False
 
 
 def _check_lengths(body: RawRows, names: list[str], source: str, notices: list[str]) -> None:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from stabgen.data.tables.spelling import tidy
 from stabgen.validation import Floats
 
-_CURRENCY = "[$€£¥₹]"
+CURRENCIES = tuple("$€£¥₹")
+_CURRENCY = f"[{''.join(CURRENCIES)}]"
 _PARTS = (
     rf"^(?P<open>\(?)(?P<sign>[+-]?) ?(?P<before>(?:{_CURRENCY})?) ?(?P<inner>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' _]*\d)?\.?(?:[eE][+-]?\d+)?)(?P<trailing>-?)"

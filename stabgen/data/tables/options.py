@@ -5,11 +5,20 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from stabgen.data.tables.spelling import fold
+from stabgen.data.tables.spelling import (
+    MISSING_WORDS,
+    ORDINARY_WORDS,
+    case_matters,
+    cell_text,
+    fold,
+    label_key,
+    tidy,
+)
 from stabgen.validation import COUNT, ArgumentError, flag, one_of, whole_numbers
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+REVISION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +48,7 @@ class ReadOptions:
     text_columns : sequence of str
         Columns that hold categories, however numeric they look.
     keep_case : bool
-        Whether labels that differ only by letter case are different labels.
+        Whether words that differ only by letter case, such as Yes and YES, are different labels too.
     """
 
     encoding: str | None = None
@@ -100,6 +109,9 @@ class Template:
         Rows of words, such as units, that ``first_row`` or ``last_row`` left out.
     target : str or None
         The column that a later file may lack.
+    revision : int
+        Of the rules for cells. A saved model that records none keeps the first, and so its answers: case
+        never tells labels apart, None is always missing, and a bare number may stand beside any unit.
     """
 
     options: ReadOptions
@@ -108,6 +120,27 @@ class Template:
     headerless_width: int | None = None
     skipped: frozenset[tuple[str, ...]] = frozenset()
     target: str | None = None
+    revision: int = 1
+
+    def key(self, label: object) -> str:
+        """What ``label`` is matched by. It depends on no other cell."""
+        text = cell_text(label)
+        keep_case = self.options.keep_case or (self.revision > 1 and case_matters(tidy(text)))
+        return label_key(text, keep_case=keep_case)
+
+    @property
+    def missing_words(self) -> frozenset[str]:
+        """The cells that mean no value, without case."""
+        words = MISSING_WORDS if self.options.missing is None else self.options.missing
+        return frozenset(["", *(tidy(word).casefold() for word in words)])
+
+    def is_label(self, missing_word: str) -> bool:
+        """Whether one of the `missing_words` is an ordinary value in a column of labels."""
+        return (
+            self.options.missing is None
+            and self.revision > 1
+            and bool(ORDINARY_WORDS.fullmatch(missing_word))
+        )
 
     def options_with(self, overrides: Mapping[str, Any]) -> ReadOptions:
         """The options that say what cells mean. The others apply only where they fit a later file."""

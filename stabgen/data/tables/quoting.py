@@ -118,6 +118,8 @@ def _quoted_records(
                         f"{option('quoting', False)}; if this is one row, {option('quoting', True)}."
                     )
                 joined.append(start + 1)
+            if separator != " " and " " in lines[start]:
+                cells = _with_padding(cells, lines[start : reader.line_num], separator)
             yield start + 1, cells
             start = reader.line_num
     except csv.Error:
@@ -131,6 +133,16 @@ def _quoted_records(
             f"{source}: quotes join several lines into one row, {len(joined):,} time(s), first on line "
             f"{joined[0]} (override: {option('quoting', False)})."
         )
+
+
+def _with_padding(cells: list[str], lines: list[str], separator: str) -> list[str]:
+    """The cells with the spaces before them, which were skipped in case a quote followed."""
+    if not any(line.startswith(" ") or separator + " " in line for line in lines):
+        return cells
+    padded = next(csv.reader((line + "\n" for line in lines), delimiter=separator))
+    if len(padded) != len(cells):
+        return cells
+    return [own if own.lstrip(" ") == cell else cell for own, cell in zip(padded, cells, strict=True)]
 
 
 def _are_whole_rows(lines: list[str], separator: str, width: int) -> bool:

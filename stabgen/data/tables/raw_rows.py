@@ -17,12 +17,16 @@ _BATCH_CELLS = 200_000
 
 @dataclass(frozen=True)
 class RawRows:
-    """Rows of any length: one Arrow array of cells, and each row's start in it, length and line."""
+    """Rows of any length: one Arrow array of cells, and each row's start in it, length and line.
+
+    The cells have lost their padding. If any had some, ``padded`` holds them as they were.
+    """
 
     cells: Any
     starts: Integers
     lengths: Integers
     lines: Integers
+    padded: Any = None
 
     @classmethod
     def of(cls, records: Iterable[Record], source: str) -> "RawRows":
@@ -37,13 +41,14 @@ class RawRows:
         joined = pa.concat_arrays(batches)
         offsets = joined.offsets.to_numpy()
         cells = pc.utf8_trim_whitespace(joined.values)
-        return cls(cells, offsets[:-1], np.diff(offsets), np.array(lines, dtype=np.int64))
+        padded = None if cells.equals(joined.values) else joined.values
+        return cls(cells, offsets[:-1], np.diff(offsets), np.array(lines, dtype=np.int64), padded)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Any) -> "RawRows":
-        return RawRows(self.cells, self.starts[rows], self.lengths[rows], self.lines[rows])
+        return replace(self, starts=self.starts[rows], lengths=self.lengths[rows], lines=self.lines[rows])
 
     def without_first_column(self) -> "RawRows":
         return replace(self, starts=self.starts + 1, lengths=self.lengths - 1)

@@ -11,7 +11,7 @@ import pandas as pd
 from stabgen.data.tables.delimited import split_text
 from stabgen.data.tables.layout import lay_out, lay_out_protected, unique_names
 from stabgen.data.tables.notices import warn_of
-from stabgen.data.tables.options import ReadOptions, Template
+from stabgen.data.tables.options import REVISION, ReadOptions, Template
 from stabgen.data.tables.protected import split_protected_text
 from stabgen.data.tables.sources import check_size, read_bytes, refuse_arff
 from stabgen.data.tables.table import Table
@@ -39,8 +39,9 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     -------
     DataFrame
         One row for each row of data, indexed from 0. A column of numbers is int64 if all are whole and none
-        is missing, and float64 otherwise. Any other column holds text, with each label in its commonest
-        spelling and NaN for a missing value. Parquet's other types, such as dates, are kept.
+        is missing, and float64 otherwise. Whole numbers never lose a digit or a leading zero: they are Int64
+        or text where a float would. Any other column holds text, with each label in its commonest spelling
+        and NaN for a missing value. Parquet's other types, such as dates, are kept.
 
     Raises
     ------
@@ -94,11 +95,12 @@ def load_table(
         raise ArgumentError("path", path, "the path of a local file")
     source, notices = os.fspath(path), list[str]()
     data, text, separator = read_bytes(Path(path)), None, None
+    revision = like.revision if like else REVISION
     if data.startswith(b"PAR1\x15"):
         from stabgen.data.tables.parquet import read_parquet
 
         frame = read_parquet(data, source, notices, protected=protected)
-        return _from_frame(frame, source, options, notices, protected=protected)
+        return _from_frame(frame, source, options, notices, revision, protected=protected)
     if data.startswith(b"PK\x03\x04"):
         from stabgen.data.tables.workbooks import split_protected_workbook, split_workbook
 
@@ -120,8 +122,10 @@ def load_table(
         raise ValueError(
             f"{source} has a header but no rows. Export it again, or check {option('header_row')}."
         )
-    template = Template(options, tuple(body.cells.columns), separator, body.headerless_width, body.skipped)
-    return Table(body.cells, body.lines, source, template, notices, protected=protected)
+    template = Template(
+        options, tuple(body.cells.columns), separator, body.headerless_width, body.skipped, revision=revision
+    )
+    return Table(body.cells, body.lines, source, template, notices, protected=protected, padded=body.padded)
 
 
 def as_table(data: Any, *, protected: bool = False, like: Template | None = None, **overrides: Any) -> Table:
@@ -137,16 +141,24 @@ def as_table(data: Any, *, protected: bool = False, like: Template | None = None
         frame = pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
     except (TypeError, ValueError):
         raise ArgumentError("the table", data, "a DataFrame or the path of a file") from None
-    return _from_frame(frame, "the table", options, [], protected=protected)
+    return _from_frame(
+        frame, "the table", options, [], like.revision if like else REVISION, protected=protected
+    )
 
 
 def _from_frame(
-    frame: pd.DataFrame, source: str, options: ReadOptions, notices: list[str], *, protected: bool
+    frame: pd.DataFrame,
+    source: str,
+    options: ReadOptions,
+    notices: list[str],
+    revision: int,
+    *,
+    protected: bool,
 ) -> Table:
     if frame.empty:
         raise ValueError(f"{source} is empty: it has {len(frame)} rows and {frame.shape[1]} columns.")
     check_size(source, rows=len(frame), columns=frame.shape[1])
     names = unique_names([str(name) for name in frame.columns], source, notices)
     cells = frame.set_axis(names, axis="columns").reset_index(drop=True)
-    lines, template = np.arange(1, len(frame) + 1), Template(options, tuple(names))
+    lines, template = np.arange(1, len(frame) + 1), Template(options, tuple(names), revision=revision)
     return Table(cells, lines, source, template, notices, protected=protected, has_types=True)

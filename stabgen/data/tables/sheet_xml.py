@@ -93,6 +93,8 @@ def _value(kind: str, text: str, texts: list[str], decimal: str | None) -> str:
         return str(text != "0")
     if kind == "e":
         return ""
+    if kind == "n" and re.fullmatch("-?[0-9]+", text):
+        return text
     try:
         return number_text(float(text), decimal) if kind == "n" else text
     except ValueError:

@@ -12,7 +12,10 @@ MISSING_WORDS = (
     *("-", "--", "---", "–", "—", "?", ".", ".."),
     *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 )
+# Among labels these are ordinary words, such as no pain or sodium. Only among numbers are they missing.
+ORDINARY_WORDS = re.compile("(?i:none|nil)|Na|Nan|Nat")
 
+_WORD = re.compile(r"[^\W\d_]+")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 _WHOLE_WITH_ZEROS = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
 
@@ -32,6 +35,17 @@ def fold(text: str, *, keep_case: bool = False) -> str:
     """
     folded = " ".join(unicodedata.normalize("NFKC", tidy(text)).split())
     return folded if keep_case else folded.casefold()
+
+
+def case_matters(text: str) -> bool:
+    """Whether ``text`` is a symbol: it has no word of three letters, or one with a capital inside.
+
+    >>> list(filter(case_matters, ["yes", "Yes", "YES", "No", "Bank of Italy", "MW", "mAh", "Aa"]))
+    ['MW', 'mAh', 'Aa']
+    """
+    words = _WORD.findall(text)
+    is_plain = all(word.isupper() or word[1:] == word[1:].lower() for word in words)
+    return not is_plain or not any(len(word) > 2 or word.lower() in ("no", "ok") for word in words)
 
 
 def label_key(text: str, *, keep_case: bool = False) -> str:

@@ -1,9 +1,10 @@
 """A table's cells, and each column read as numbers or as labels on request."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from stabgen.data.tables.distinct import DistinctCells
+from stabgen.data.tables.numerals import CURRENCIES
 from stabgen.data.tables.options import ReadOptions, Template
-from stabgen.data.tables.spelling import MISSING_WORDS, cell_text, fold, label_key, tidy
+from stabgen.data.tables.spelling import cell_text, fold, tidy
 from stabgen.errors import option
 from stabgen.text import listed, shown
 from stabgen.validation import ArgumentError, Floats, Integers, suggestion
 
-# Such as a postcode.
-_LEADING_ZERO = re.compile(r"0\d")
+_INTEGER = re.compile(r"([+-]?[0-9]{1,19})(?:[.,]0{0,2})?")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Table:
     Attributes
     ----------
     cells : DataFrame
-        The cells as read.
+        The cells as read. Those of a text file or a workbook are without their padding.
     lines : array of int
         Each row's line in the file or row in the worksheet; for Parquet and frames, its number from 1.
     source : str
@@ -67,6 +68,8 @@ class Table:
         The decimal mark of a protected table's pilot.
     expected : mapping
         By column, the conventions of an earlier table. They settle what a column's own cells leave open.
+    padded : DataFrame or None
+        The cells with their padding, if any had some.
     """
 
     cells: pd.DataFrame
@@ -78,6 +81,7 @@ class Table:
     has_types: bool = False
     pilot_mark: str | None = None
     expected: Mapping[str, Convention] = field(default_factory=dict)
+    padded: pd.DataFrame | None = None
     _distinct: dict[str, DistinctCells] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -124,7 +128,9 @@ class Table:
 
     def take(self, rows: Any) -> "Table":
         """Some of the rows, by position. Notices about them still arrive in this table's list."""
-        return replace(self, cells=self.cells.iloc[rows].reset_index(drop=True), lines=self.lines[rows])
+        padded = None if self.padded is None else self.padded.iloc[rows].reset_index(drop=True)
+        cells = self.cells.iloc[rows].reset_index(drop=True)
+        return replace(self, cells=cells, lines=self.lines[rows], padded=padded)
 
     def without_repeated_headers(self, target: str) -> "Table":
         """A frame without the rows that hold its column names, as one made from joined exports has."""
@@ -144,6 +150,13 @@ class Table:
         distinct = {name: self._column(name) for name in names or self.columns}
         return pd.DataFrame({name: np.array(d.texts, dtype=object)[d.codes] for name, d in distinct.items()})
 
+    def own_text(self, name: str) -> NDArray[np.object_]:
+        """A column's cells exactly as they are written, with '' for an empty one."""
+        column = self._column(name) if self.padded is None else DistinctCells(self.padded[name], frozenset())
+        is_null = pd.Series(column.values, dtype=object).isna()
+        texts = ["" if null else cell_text(value) for value, null in zip(column.values, is_null, strict=True)]
+        return np.array(texts, dtype=object)[column.codes]
+
     def note(self, notice: str) -> None:
         """Report something about the rows, once, unless they are protected."""
         if not self.protected and notice not in self.notices:
@@ -161,30 +174,44 @@ class Table:
     def is_missing(self, name: str) -> NDArray[np.bool_]:
         """Which rows have no value in a column."""
         column = self._column(name)
-        return column.is_missing[column.codes]
+        is_numbers = column.is_missing.any() and column.numeric_share >= 0.5
+        return (column.is_missing if is_numbers else self._is_no_label(name))[column.codes]
+
+    def doubtful_words(self, name: str) -> list[str]:
+        """The words for a missing value that are written like a column's labels, as NA is beside EU."""
+        column = self._column(name)
+        if self.options.missing is not None or not column.is_missing.any() or column.numeric_share >= 0.5:
+            return []
+        styles = set(map(_style, compress(column.texts, ~column.is_missing))) - {None}
+        return [word for word in compress(column.texts, column.is_missing) if _style(word) in styles]
 
     def is_declared_text(self, name: str) -> bool:
         """Whether ``text_columns`` names a column."""
         return name in [self.find(text, "text_columns") for text in self.options.text_columns]
 
     def is_numeric(self, name: str) -> bool:
-        """Whether at least half of a column's values are numbers, and it is not declared or typed as text."""
+        """Whether at least half of a column's values are numbers, and it is neither codes nor stated text."""
         if self.is_declared_text(name):
             return False
-        if self._is_typed(name):
+        if self._is_typed(name) and not _has_long_numbers(self.cells[name]):
             return True
         column = self._column(name)
         share = column.numeric_share
+        if share >= 0.5 and column.code:
+            self.note(
+                f"Column {shown(name)} is read as categories, since a number would not keep every digit of "
+                f"{shown(column.code)}."
+            )
+            return False
         if self.has_types and share >= 0.5 and column.holds_only_text:
-            is_numeric = share == 1 and not any(map(_LEADING_ZERO.match, column.texts))
             self.note(
                 f"Column {shown(name)} has the type of text, and is read as numbers, since it holds nothing "
                 f"else (override: {option('text_columns')})."
-                if is_numeric
+                if share == 1
                 else f"Column {shown(name)} has the type of text, so it is read as categories, though "
                 f"{share:.0%} of it looks like numbers."
             )
-            return is_numeric
+            return share == 1
         if 0.1 <= share < 0.5:
             self.note(f"Column {shown(name)} is read as categories, since only {share:.0%} of it is numbers.")
         return share >= 0.5
@@ -198,20 +225,11 @@ class Table:
             column = self._column(name)
             only = self.options.decimal is not None and not self._is_typed(name)
             distinct = column.numerals.values(self._decimal_mark(name), only=only)
-            usual, units = self.expected.get(name), column.numerals.units
-            is_number = column.is_number | (
-                column.numerals.is_number & (units == (usual.unit if usual else ""))
-            )
-            values = (distinct if self.protected else np.where(is_number, distinct, np.nan))[column.codes]
-            is_stray = ~np.isfinite(values) & ~self.is_missing(name)
-            self._note_missing_words(name)
-            if column.unit and usual and usual.unit not in ("", column.unit):
-                raise ValueError(
-                    f"{self.source}, column {shown(name)}: these numbers are in {shown(column.unit)}, and "
-                    f"those of the first table in {shown(usual.unit)}. Convert them."
-                )
-            if column.unit:
-                self.note(f"Column {shown(name)}: ignored the unit {shown(column.unit)} beside its numbers.")
+            values = distinct[column.codes]
+            is_stray = ~np.isfinite(values) & ~column.is_missing[column.codes]
+            self._note_missing_words(name, column.is_missing)
+            if not self.protected:
+                self._check_units(name, distinct)
         if is_stray.any() and not self.protected:
             row, others = int(is_stray.argmax()), int(is_stray.sum()) - 1
             raise ValueError(
@@ -229,16 +247,38 @@ class Table:
         if self.has_types and not pd.api.types.is_string_dtype(cells) and not self.is_declared_text(name):
             if self.options.missing is not None:
                 cells = cells.mask(self.is_missing(name))
-            return pa.array(cells).to_pandas() if isinstance(cells.dtype, pd.ArrowDtype) else cells
+            if not isinstance(cells.dtype, pd.ArrowDtype):
+                return cells
+            if not (cells.hasnans and _has_long_numbers(cells)):
+                return pa.array(cells).to_pandas()  # type: ignore[no-any-return]
+        if (integers := self.long_integers(name)) is not None:
+            return integers
+        column = self._column(name)
         if self.is_numeric(name):
             values = self.numbers(name)
-            is_whole, is_exact = (values % 1 == 0).all(), not (np.abs(values) >= 2**53).any()
-            texts = self._column(name).texts
-            if is_whole and not is_exact and all(re.fullmatch(r"-?[0-9]{1,18}", text) for text in texts):
-                return pd.Series(np.array(texts).astype(np.int64)[self._column(name).codes])
-            return pd.Series(values.astype(np.int64) if is_whole and is_exact else values)
-        labels = self.labels(name)
+            if not (np.abs(values) >= 2**53).any():
+                return pd.Series(values.astype(np.int64) if (values % 1 == 0).all() else values)
+            # Fractions and exponents show measurements. Digits that no integer type holds stay text.
+            if (values % 1 > 0).any() or any(
+                "e" in text.lower() for text in compress(column.texts, column.is_number)
+            ):
+                return pd.Series(values)
+        labels = self.labels(name, also=self.doubtful_words(name))
         return pd.Series(np.array([*map(cell_text, labels.values), np.nan], dtype=object)[labels.codes])
+
+    def long_integers(self, name: str) -> "pd.Series[Any] | None":
+        """A column of plain whole numbers, exactly, if some are too long for a float and all fit 64 bits."""
+        column = self._column(name)
+        if self.is_declared_text(name) or not (np.abs(column.numerals.with_point) >= 2**53).any():
+            return None
+        found = [_INTEGER.fullmatch(text) for text in column.texts]
+        exact = [
+            int(each[1]) if each and str(int(each[1])) == each[1].lstrip("+") else None for each in found
+        ]
+        if any(v is None or abs(v) >= 2**63 for v in compress(exact, ~column.is_missing)):
+            return None
+        integers = pd.Series(pd.array(exact, dtype="Int64")[column.codes])
+        return integers if integers.hasnans else integers.astype(np.int64)
 
     def convention(self, name: str) -> Convention:
         """How `numbers` reads a column."""
@@ -256,11 +296,12 @@ class Table:
             self, expected={self.find(name, "a feature"): each for name, each in conventions.items()}
         )
 
-    def labels(self, name: str) -> Labels:
-        """A column as categories. Spellings that differ by padding, case or a last full stop are one."""
+    def labels(self, name: str, also: Collection[str] = ()) -> Labels:
+        """A column as categories. Spellings that share a `key` are one. The words ``also`` are labels."""
         column = self._column(name)
+        is_missing = self._is_no_label(name, also)
         keys = np.array([self.key(text) for text in column.texts], dtype=object)
-        keys[column.is_missing] = None
+        keys[is_missing] = None
         codes, distinct_keys = pd.factorize(keys)
         commonest = {int(codes[index]): index for index in np.argsort(-column.counts, kind="stable")[::-1]}
         for index in np.flatnonzero(codes >= 0):
@@ -271,14 +312,21 @@ class Table:
                     f"label ({option('keep_case', True)} tells letter case apart)."
                 )
                 break
-        self._note_missing_words(name)
+        if not self.options.keep_case:
+            cased: dict[str, str] = {}
+            if key := next((k for k in distinct_keys if cased.setdefault(k.casefold(), k) != k), None):
+                self.note(
+                    f"Column {shown(name)}: {shown(cased[key.casefold()])} and {shown(key)} are two labels, "
+                    "since case tells symbols apart. If they are one, write them alike."
+                )
+        self._note_missing_words(name, is_missing)
         values = [column.values[commonest[code]] for code in range(len(distinct_keys))]
         values = [tidy(value) if isinstance(value, str) else value for value in values]
         return Labels(codes[column.codes].astype(np.int64), list(distinct_keys), values)
 
     def key(self, label: object) -> str:
         """What ``label`` is matched by, among a column's ``Labels.keys``."""
-        return label_key(cell_text(label), keep_case=self.options.keep_case)
+        return self.template.key(label)
 
     @cached_property
     def evident_marks(self) -> set[str]:
@@ -291,14 +339,44 @@ class Table:
 
     def _column(self, name: str) -> DistinctCells:
         if name not in self._distinct:
-            words = MISSING_WORDS if self.options.missing is None else self.options.missing
-            missing_words = frozenset(["", *(tidy(word).casefold() for word in words)])
-            self._distinct[name] = DistinctCells(self.cells[name], missing_words)
+            self._distinct[name] = DistinctCells(self.cells[name], self.template.missing_words)
         return self._distinct[name]
 
-    def _note_missing_words(self, name: str) -> None:
+    def _is_no_label(self, name: str, also: Collection[str] = ()) -> NDArray[np.bool_]:
+        """Which of a column's distinct cells are missing, if it is read as labels."""
         column = self._column(name)
-        words = sorted({column.texts[index] for index in np.flatnonzero(column.is_missing)} - {""})
+        is_missing = column.is_missing.copy()
+        words = compress(column.texts, column.is_missing)
+        is_missing[column.is_missing] = [not (word in also or self.template.is_label(word)) for word in words]
+        return is_missing
+
+    def _check_units(self, name: str, values: Floats) -> None:
+        """A column has one unit, that of the first table. A number may lack it only where that is safe."""
+        column, earlier = self._column(name), self.expected.get(name)
+        units, is_number = column.numerals.units, ~np.isnan(values)
+        with_unit = is_number & (units != "")
+        unit = earlier.unit if earlier else ""
+        if not unit and (not earlier or self.template.revision == 1 or column.unit in CURRENCIES):
+            unit = column.unit or next(iter(units[with_unit]), "")
+        is_odd, is_bare = with_unit & (units != unit), is_number & (units == "") & (values != 0)
+        if unit not in ("", *CURRENCIES) and self.template.revision > 1:
+            # New rows may omit the unit, but 0.12 could be 12% or 0.12%. A frame holds what `series` gave.
+            are_shares = not self.has_types and (np.abs(values[is_bare]) <= 1).all()
+            if not earlier or (unit == "%" and (with_unit.any() or are_shares)):
+                is_odd |= is_bare
+        if is_odd.any():
+            row = int(is_odd[column.codes].argmax())
+            raise ValueError(
+                f"{self.place(row, name)}: {shown(column.texts[column.codes[row]])} stands where "
+                f"{'the first table had' if earlier else 'other cells have'} "
+                f"{f'the unit {shown(unit)}' if unit else 'no unit'}. Write them all in one unit"
+                + ("." if earlier else f", or pass {option('text_columns')} if these are categories.")
+            )
+        if with_unit.any():
+            self.note(f"Column {shown(name)}: ignored the unit {shown(unit)} beside its numbers.")
+
+    def _note_missing_words(self, name: str, is_missing: NDArray[np.bool_]) -> None:
+        words = sorted(set(compress(self._column(name).texts, is_missing)) - {""})
         if words:
             self.note(
                 f"Column {shown(name)}: read {listed(words)} as missing (override: {option('missing')})."
@@ -337,3 +415,14 @@ class Table:
                 f"{self.source}: read commas in numbers as decimal marks (override: {option('decimal')})."
             )
         return "," if marks == {","} else "."
+
+
+def _has_long_numbers(cells: "pd.Series[Any]") -> bool:
+    return cells.dtype.kind in "iu" and bool(((cells >= 2**53) | (cells <= -(2**53))).any())
+
+
+def _style(text: str) -> str | None:
+    """How a code is written, if ``text`` is one."""
+    if text.isalpha() and text.isupper():
+        return "capitals"
+    return "sign" if len(text) == 1 and not text.isalnum() else None

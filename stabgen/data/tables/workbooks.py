@@ -32,7 +32,9 @@ def split_workbook(
         earlier = like.options.sheet if like and _named(sheets, like.options.sheet) else None
         choices = _choices(sheets, options.sheet or earlier, source)
         is_dense = check_sheets(archive, [sheet.member for sheet in choices], source)
-        sheet, records = _first_table(data, choices, options.decimal) if is_dense else (choices[0], None)
+        sheet, records = (
+            _first_table(data, archive, choices, options.decimal) if is_dense else (choices[0], None)
+        )
         if options.sheet is None:
             _note_sheet(sheet, sheets, source, notices)
         if records is None:
@@ -108,7 +110,7 @@ def _note_sheet(sheet: Sheet, sheets: list[Sheet], source: str, notices: list[st
 
 
 def _first_table(
-    data: bytes, choices: list[Sheet], decimal: str | None
+    data: bytes, archive: zipfile.ZipFile, choices: list[Sheet], decimal: str | None
 ) -> tuple[Sheet, Iterator[Record] | None]:
     """The first sheet that is no cover, with its rows, or with None if calamine cannot convert a cell."""
     sheet = choices[0]
@@ -121,15 +123,20 @@ def _first_table(
                 break
         else:
             sheet, cells = choices[0], workbook.get_sheet_by_name(choices[0].name)
-        rows = enumerate(
-            cells.to_python(skip_empty_area=True), start=cells.start[0] + 1 if cells.start else 1
-        )
+        rows, (top, left) = cells.to_python(skip_empty_area=True), cells.start or (0, 0)
     except BaseException as error:
         # A panic of its Rust code is no Exception, and its class cannot be imported.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         return sheet, None
-    return sheet, ((line, [_as_text(cell, decimal) for cell in row]) for line, row in rows)
+    if any(type(cell) is float and abs(cell) >= 2**53 for row in rows for cell in row):
+        # calamine rounds a long identifier, whose digits the file may still hold.
+        for line, column, text in sheet_xml.stored_cells(archive, sheet.member, [], decimal):
+            if len(text) > 15 and text.lstrip("-").isdecimal():
+                rows[line - top - 1][column - left - 1] = text
+    return sheet, (
+        (line, [_as_text(cell, decimal) for cell in row]) for line, row in enumerate(rows, top + 1)
+    )
 
 
 def _as_text(cell: Any, decimal: str | None) -> str:
