@@ -7,29 +7,46 @@ from typing import Any, Protocol, TypeVar, cast
 from numpy.typing import ArrayLike
 
 from stabgen.bounds.docstrings import completed
-from stabgen.bounds.metadata import BoundMetadata, Status
-from stabgen.bounds.references import Citation
+from stabgen.bounds.references import STABGEN, works_to_cite
 from stabgen.bounds.units import Values, evaluate
+from stabgen.core.bound import Bound, Status
+from stabgen.core.citation import Citation
 from stabgen.validation import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Formula = Callable[..., Floats]
 
-_SHOWN_AS_ATTRIBUTES = ("source", "status", "coq_theorem", "published", "bibtex")
+_SHOWN_AS_ATTRIBUTES = ("source", "status", "coq_theorem", "published")
 
 
-def documented(*citations: Citation, **facts: Any) -> Callable[[Function], Function]:
-    """Give a function its ``BoundMetadata``, a complete docstring and a signature that reads well."""
-    metadata = BoundMetadata(citations=citations, **facts)
+def documented(
+    *citations: Citation, source: str = "", needs_bounded_loss: bool = True, **facts: Any
+) -> Callable[[Function], Function]:
+    """Give a function its `Bound` as ``metadata``, a complete docstring and a signature that reads well.
+
+    ``facts`` are further fields of that record. The ``source`` is by default the citations, but for our own.
+    """
+    others = [citation.short for citation in citations if citation.reference is not STABGEN]
 
     def decorate(function: Function) -> Function:
-        # help() would spell ArrayLike out in full for every parameter.
         parameters = inspect.signature(function).parameters
+        metadata = Bound(
+            name=function.__name__,
+            function=function,
+            # A calculator refuses an infinite loss_bound, even where its value does not depend on it.
+            inputs=tuple(name for name in parameters if needs_bounded_loss or name != "loss_bound"),
+            needs_bounded_loss=needs_bounded_loss,
+            citations=citations,
+            source=source or "; ".join(others) or STABGEN.short,
+            **facts,
+        )
+        # help() would spell ArrayLike out in full for every parameter.
         bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters.values()])
         if function.__doc__:  # python -OO strips docstrings
             function.__doc__ = completed(function.__doc__, parameters, metadata)
+        bibtex = "\n\n".join(work.bibtex for work in works_to_cite(metadata))
         vars(function).update({name: getattr(metadata, name) for name in _SHOWN_AS_ATTRIBUTES})
-        vars(function).update(metadata=metadata, __signature__=bare)
+        vars(function).update(metadata=metadata, bibtex=bibtex, __signature__=bare)
         return function
 
     return decorate
@@ -39,7 +56,7 @@ class Calculator(Protocol):
     """A function that ``documented`` has decorated."""
 
     __name__: str
-    metadata: BoundMetadata
+    metadata: Bound
     source: str
     status: Status
     coq_theorem: str | None
@@ -91,8 +108,8 @@ def _named_after(formula: Formula, calculator: Function, **attributes: Any) -> F
 
 
 def moment_bound(expression: str, *citations: Citation, **facts: Any) -> Callable[[Formula], MomentBound]:
-    """Make a calculator of ``formula(n, gamma)``. ``facts`` are further fields of ``BoundMetadata``."""
-    document = documented(*citations, statistic="second_moment", expression=expression, **facts)
+    """Make a calculator of ``formula(n, gamma)``. ``facts`` are further fields of `Bound`."""
+    document = documented(*citations, statistic="second_moment", formula=expression, **facts)
 
     def decorate(formula: Formula) -> MomentBound:
         def calculator(
@@ -114,7 +131,7 @@ def tail_bound(
 ) -> Callable[[Formula], TailBound]:
     """Make a calculator of ``formula(n, gamma, delta)``. ``facts`` are as for ``moment_bound``."""
     statistic = "absolute_quantile" if sides == 2 else "quantile"
-    document = documented(*citations, statistic=statistic, expression=expression, **facts)
+    document = documented(*citations, statistic=statistic, formula=expression, **facts)
 
     def decorate(formula: Formula) -> TailBound:
         def calculator(

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from stabgen.bounds.calculators import TailBound, documented
 from stabgen.bounds.catalogue import TAILS
-from stabgen.bounds.metadata import Status
 from stabgen.bounds.numerics import Mask
 from stabgen.bounds.tightest_bounds import PROOFS, SIDES, at_sides, tail_bounds, tightest_name
 from stabgen.bounds.units import Values, evaluate
+from stabgen.core.bound import Status
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.guarantees import rounded_up
 

@@ -5,7 +5,8 @@ import re
 import textwrap
 from collections.abc import Collection
 
-from stabgen.bounds.metadata import COQ_SCOPE, STATISTICS, STATUS_MEANINGS, BoundMetadata
+from stabgen.bounds.metadata import COQ_SCOPE, STATISTICS, STATUS_MEANINGS
+from stabgen.core.bound import Bound
 
 _OPTIONAL = "array_like, optional"
 _PARAMETERS = {
@@ -64,14 +65,15 @@ def _filled(text: str, indent: str = "") -> str:
     return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _statement(metadata: BoundMetadata) -> str:
-    if metadata.statistic is None:
+def _statement(metadata: Bound) -> str:
+    if not isinstance(metadata.statistic, str):
         return ""
     opening = "With probability at least 1 - delta" if "quantile" in metadata.statistic else "The bound is"
-    return f"{opening}::\n\n    {STATISTICS[metadata.statistic].left_side} <= {metadata.expression}"
+    opening = "The paper states, wrongly" if metadata.status == "false" else opening
+    return f"{opening}::\n\n    {STATISTICS[metadata.statistic].symbol} <= {metadata.formula}"
 
 
-def _coq_note(metadata: BoundMetadata) -> str:
+def _coq_note(metadata: Bound) -> str:
     if metadata.coq_theorem is None:
         return "Coq has not checked it."
     theorem = f"Coq theorem: ``{metadata.coq_theorem}``, in proofs/Statements.v"
@@ -89,7 +91,7 @@ def _parameters(names: Collection[str], written: str) -> str:
     return "\n".join(entries[name] for name in names)
 
 
-def completed(docstring: str, parameters: Collection[str], metadata: BoundMetadata) -> str:
+def completed(docstring: str, parameters: Collection[str], metadata: Bound) -> str:
     """``docstring`` with the statement, the assumptions and every numpydoc section that it lacks."""
     opening, *parts = _HEADING.split(inspect.cleandoc(docstring))
     sections = _DEFAULT_SECTIONS | dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True))

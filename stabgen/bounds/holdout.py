@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 from stabgen.bisection import last_safe
 from stabgen.bounds.calculators import documented
 from stabgen.bounds.numerics import log1p_deficit
-from stabgen.bounds.references import CLOPPER_PEARSON, HOEFFDING, Citation
+from stabgen.bounds.references import CLOPPER_PEARSON, HOEFFDING
 from stabgen.bounds.units import Values, common_shape, evaluate, plain
+from stabgen.core.citation import Citation
 from stabgen.validation import COUNT, DELTA, ArgumentError, Floats, whole_numbers
 
 _THEOREM_1 = Citation(HOEFFDING, "Theorem 1", "memory")

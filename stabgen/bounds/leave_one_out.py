@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stabgen.bounds.calculators import documented
-from stabgen.bounds.references import BOUSQUET_ELISSEEFF, Citation, our_proof
+from stabgen.bounds.references import BOUSQUET_ELISSEEFF, our_proof
 from stabgen.bounds.units import Values, evaluate
+from stabgen.core.citation import Citation
 from stabgen.validation import NON_NEGATIVE, Floats
 
 _PROOF = our_proof("Removing an example")
@@ -16,7 +17,7 @@ _THEOREM_11 = Citation(BOUSQUET_ELISSEEFF, "Theorem 11", "memory")
     Citation(BOUSQUET_ELISSEEFF, "Theorem 12", "memory"),
     _PROOF,
     statistic="loo_quantile",
-    expression="gamma + (4 n gamma + 1) sqrt(ln(1/delta) / (2n))",
+    formula="gamma + (4 n gamma + 1) sqrt(ln(1/delta) / (2n))",
     published=True,
     needs_removal=True,
 )
@@ -60,7 +61,7 @@ def _markov(
     _THEOREM_11,
     _PROOF,
     statistic="loo_quantile",
-    expression="sqrt((1 + 6 n hypothesis_stability) / (2 n delta))",
+    formula="sqrt((1 + 6 n hypothesis_stability) / (2 n delta))",
     published=True,
     needs_removal=True,
 )
@@ -90,7 +91,7 @@ def bousquet_elisseeff_hypothesis(
     _THEOREM_11,
     _PROOF,
     statistic="quantile",
-    expression="sqrt((1 + 6 n (pointwise_stability + hypothesis_stability)) / (2 n delta))",
+    formula="sqrt((1 + 6 n (pointwise_stability + hypothesis_stability)) / (2 n delta))",
     source=f"{_THEOREM_11.short}, with a term that stabgen adds",
     needs_removal=True,
 )

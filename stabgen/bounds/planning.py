@@ -16,9 +16,10 @@ from stabgen.bisection import last_safe
 from stabgen.bounds.calculators import TailBound, documented
 from stabgen.bounds.catalogue import CATALOGUE
 from stabgen.bounds.comparison import with_sides
-from stabgen.bounds.resolving import Bound, resolve_bound
+from stabgen.bounds.resolving import resolve_bound
 from stabgen.bounds.tightest_bounds import PROOFS, SIDES, tightest, tightest_tail
 from stabgen.bounds.units import Values, common_shape, plain, unit_arguments
+from stabgen.core.bound import Bound
 from stabgen.guarantees import rounded_up
 from stabgen.importing import is_dotted
 from stabgen.validation import (

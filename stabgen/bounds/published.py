@@ -10,11 +10,11 @@ from stabgen.bounds.references import (
     BOUSQUET_KLOCHKOV_ZHIVOTOVSKIY,
     FELDMAN_VONDRAK,
     ZHU_HUA_GAO,
-    Citation,
     our_proof,
     the_paper,
 )
 from stabgen.bounds.units import Values, evaluate
+from stabgen.core.citation import Citation
 from stabgen.validation import Floats
 
 _FELDMAN_VONDRAK = Citation(FELDMAN_VONDRAK, "Theorem 1.2", "abstract")
@@ -139,7 +139,7 @@ def feldman_vondrak_tail(n: Floats, gamma: Floats, delta: Floats) -> Floats:
     Citation(BOUSQUET_ELISSEEFF, "the proof of Theorem 12", "memory"),
     our_proof("Centring"),
     statistic="mean_gap",
-    expression="min(beta, 2 gamma)",
+    formula="min(beta, 2 gamma)",
     published=True,
     needs_bounded_loss=False,
     coq_theorem="mean_gap",

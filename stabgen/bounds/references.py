@@ -1,61 +1,8 @@
 """The works that the bounds come from, as short citations and as BibTeX."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
-
+from stabgen.core.bound import Bound
+from stabgen.core.citation import Citation, Reference
 from stabgen.version import __version__
-
-SourceCheck = Literal["original", "restatement", "abstract", "code", "memory"]
-
-SOURCE_CHECKS: dict[SourceCheck, str] = {
-    "original": "read in the original",
-    "restatement": "constants checked against a restatement, not against the original",
-    "abstract": "order checked against the abstract; constants and theorem number from memory",
-    "code": "checked against the authors' code for half-size bags; the rest from memory",
-    "memory": "from memory, not checked against the original",
-}
-
-_TEX_ACCENTS = str.maketrans({"á": r"{\'a}", "é": r"{\'e}"})
-
-
-@dataclass(frozen=True)
-class Reference:
-    """A work. ``short`` is how a table names it, and ``fields`` are those of its BibTeX entry."""
-
-    short: str
-    kind: str
-    key: str
-    fields: Mapping[str, str]
-
-    @property
-    def bibtex(self) -> str:
-        lines = [f"  {name} = {{{value.translate(_TEX_ACCENTS)}}}," for name, value in self.fields.items()]
-        return "\n".join([f"@{self.kind}{{{self.key},", *lines, "}"])
-
-    def __str__(self) -> str:
-        title = self.fields["title"].replace("{", "").replace("}", "")
-        venue = self.fields.get("journal") or self.fields.get("booktitle")
-        return f'{self.short}, "{title}", {venue}'
-
-
-@dataclass(frozen=True)
-class Citation:
-    """A place in a work, and how our account of it was checked. Our own proofs have no such check."""
-
-    reference: Reference
-    place: str
-    checked: SourceCheck | None = None
-
-    @property
-    def short(self) -> str:
-        return f"{self.reference.short}, {self.place}"
-
-    def __str__(self) -> str:
-        if self.checked is None:
-            return f'stabgen, docs/proofs.md, "{self.place}".'
-        return f"{self.reference}, {self.place} ({SOURCE_CHECKS[self.checked]})."
-
 
 STABGEN = Reference(
     "stabgen",
@@ -180,3 +127,9 @@ def our_proof(section: str) -> Citation:
 def the_paper(place: str) -> Citation:
     """A place on the one page of Zhu, Hua and Gao that was available."""
     return Citation(ZHU_HUA_GAO, place, "original")
+
+
+def works_to_cite(bound: Bound) -> list[Reference]:
+    """Each work once. A published bound needs no citation of our proof."""
+    works = {citation.reference.key: citation.reference for citation in bound.citations}
+    return [work for work in works.values() if not (bound.published and work is STABGEN)]

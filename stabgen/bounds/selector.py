@@ -109,6 +109,8 @@ def _gammas(count: int) -> Callable[..., Floats]:
     _PROOF,
     source=f"stabgen, correcting {ZHU_HUA_GAO.short}, (4)",
     coq_theorem="selected_risk_upper",
+    statistic="risk_excess",
+    formula="2 gamma",
 )
 def selected_risk_upper(
     *,
@@ -120,7 +122,6 @@ def selected_risk_upper(
     """Bound a private pick's true risk from above, by the corrected inequality (4').
 
     X and Y are the mean empirical and true risk of the dataset that an epsilon-private selector picks.
-    The bound is ``Y - e^epsilon X <= 2 gamma``.
 
     Examples
     --------
@@ -135,6 +136,8 @@ def selected_risk_upper(
     _PROOF,
     source=f"stabgen, correcting {ZHU_HUA_GAO.short}, (4)",
     coq_theorem="selected_risk_lower",
+    statistic="risk_shortfall",
+    formula="2 gamma",
 )
 def selected_risk_lower(
     *,
@@ -146,7 +149,6 @@ def selected_risk_lower(
     """Bound a private pick's true risk from below, by the corrected inequality (4').
 
     X and Y are the mean empirical and true risk of the dataset that an epsilon-private selector picks.
-    The bound is ``e^-epsilon X - Y <= 2 gamma``.
 
     Examples
     --------
@@ -156,7 +158,14 @@ def selected_risk_lower(
     return selected_risk_upper(gamma=gamma, epsilon=epsilon, beta=beta, loss_bound=loss_bound)
 
 
-@documented(the_paper("(4)"), status="false", published=True, coq_theorem="as_printed_is_false")
+@documented(
+    the_paper("(4)"),
+    status="false",
+    published=True,
+    coq_theorem="as_printed_is_false",
+    statistic="risk_excess",
+    formula="gamma",
+)
 def selected_risk_as_printed(
     *,
     gamma: ArrayLike | None = None,
@@ -167,7 +176,6 @@ def selected_risk_as_printed(
     """Evaluate the paper's inequality (4), which is false. Use ``selected_risk_upper`` instead.
 
     X and Y are the mean empirical and true risk of the dataset that an epsilon-private selector picks.
-    The paper states that ``Y - e^epsilon X <= gamma``.
 
     Examples
     --------
@@ -186,6 +194,8 @@ def _selected_gap(gamma: Floats, epsilon: Floats) -> Floats:
     _PROOF,
     source=f"stabgen, correcting {ZHU_HUA_GAO.short}, (5)",
     coq_theorem="selected_gap",
+    statistic="selected_gap",
+    formula="tanh(epsilon/2) + 2 gamma",
 )
 def selected_gap(
     *,
@@ -197,7 +207,6 @@ def selected_gap(
     """Bound a private pick's mean gap, by the corrected inequality (5').
 
     X and Y are the mean empirical and true risk of the dataset that an epsilon-private selector picks.
-    The bound is ``|Y - X| <= tanh(epsilon/2) + 2 gamma``.
 
     Examples
     --------
@@ -207,7 +216,14 @@ def selected_gap(
     return evaluate(_selected_gap, loss_bound, gamma=gamma, epsilon=epsilon, beta=beta)
 
 
-@documented(the_paper("(5)"), status="false", published=True, coq_theorem="as_printed_is_false")
+@documented(
+    the_paper("(5)"),
+    status="false",
+    published=True,
+    coq_theorem="as_printed_is_false",
+    statistic="selected_gap",
+    formula="exp(epsilon) - 1 + gamma",
+)
 def selected_gap_as_printed(
     *,
     gamma: ArrayLike | None = None,
@@ -218,7 +234,6 @@ def selected_gap_as_printed(
     """Evaluate the paper's inequality (5), which is false. Use ``selected_gap`` instead.
 
     X and Y are the mean empirical and true risk of the dataset that an epsilon-private selector picks.
-    The paper states that ``|Y - X| <= e^epsilon - 1 + gamma``.
 
     Examples
     --------
@@ -234,7 +249,13 @@ def _utility(n: Floats, gamma: Floats, m: Floats, epsilon: Floats) -> Floats:
     return 2 * unit_sensitivity(n, gamma) * np.log1p(m) / epsilon
 
 
-@documented(the_paper("where it is cited as Lemma 7.1"), _PROOF, published=True)
+@documented(
+    the_paper("where it is cited as Lemma 7.1"),
+    _PROOF,
+    published=True,
+    statistic="regret",
+    formula="2 (4 gamma + 1/n) ln(m + 1)/epsilon",
+)
 def selector_utility(
     *,
     n: ArrayLike,
@@ -246,8 +267,8 @@ def selector_utility(
 ) -> Values:
     """Bound how far the pick's score is below the best score, on average.
 
-    The pick has the weights ``exp(epsilon score / (2s))``, with ``s = 4 gamma + 1/n``. The bound is
-    ``2 s ln(m + 1) / epsilon``.
+    X and Y are the mean empirical and true risk of the pick, which has the weights
+    ``exp(epsilon score / (2s))``, with ``s = 4 gamma + 1/n``.
 
     Examples
     --------
@@ -257,7 +278,12 @@ def selector_utility(
     return evaluate(_utility, loss_bound, n=n, gamma=gamma, m=m, epsilon=epsilon, beta=beta)
 
 
-@documented(the_paper("the step after (5)"), _PROOF)
+@documented(
+    the_paper("the step after (5)"),
+    _PROOF,
+    statistic="maximum",
+    formula="exp(epsilon) - 1 + 2 gamma + 2 (4 gamma + 1/n) ln(m + 1)/epsilon",
+)
 def expected_maximum(
     *,
     n: ArrayLike,
@@ -268,10 +294,6 @@ def expected_maximum(
     loss_bound: ArrayLike = 1.0,
 ) -> Values:
     """Bound the mean of the largest gap among m datasets.
-
-    With ``s = 4 gamma + 1/n``::
-
-        E max(0, the m gaps) <= e^epsilon - 1 + 2 gamma + 2 s ln(m + 1) / epsilon
 
     The paper has gamma where the corrected inequality (5') gives 2 gamma.
 

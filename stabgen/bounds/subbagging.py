@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stabgen.bounds.calculators import documented
-from stabgen.bounds.references import SOLOFF_BARBER_WILLETT, Citation, our_proof
+from stabgen.bounds.references import SOLOFF_BARBER_WILLETT, our_proof
 from stabgen.bounds.units import Values, common_shape, plain
+from stabgen.core.citation import Citation
 from stabgen.validation import COUNT, NON_NEGATIVE, ArgumentError, whole_numbers
 
 

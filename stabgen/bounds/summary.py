@@ -7,9 +7,11 @@ from typing import Any
 from stabgen.bounds import lower
 from stabgen.bounds.catalogue import CATALOGUE, SECOND_MOMENTS
 from stabgen.bounds.comparison import bounds_table, compare
-from stabgen.bounds.metadata import COQ_SCOPE, STATUS_MEANINGS, BoundMetadata
+from stabgen.bounds.metadata import COQ_SCOPE, STATUS_MEANINGS
 from stabgen.bounds.published import mean_gap
+from stabgen.bounds.references import works_to_cite
 from stabgen.bounds.tightest_bounds import risk, tightest, tightest_name
+from stabgen.core.bound import Bound
 from stabgen.guarantees import effective_gamma, rounded_up
 
 Summary = dict[str, Any]
@@ -103,11 +105,11 @@ def describe_plan(*, solved_for: str, value: float, gap: float, bound: str, buil
     return f"{answer}, for {bound} to be at most {gap}.{caveat}"
 
 
-def bibliography(bounds: Iterable[tuple[str, BoundMetadata]]) -> str:
+def bibliography(bounds: Iterable[tuple[str, Bound]]) -> str:
     """The BibTeX entry of each work that the named bounds cite, under a comment that lists them."""
     citing: dict[str, list[str]] = {}
     for name, metadata in bounds:
-        for reference in metadata.references:
+        for reference in works_to_cite(metadata):
             citing.setdefault(reference.bibtex, []).append(name)
     return "\n\n".join(f"% {', '.join(names)}\n{entry}" for entry, names in citing.items())
 

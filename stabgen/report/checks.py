@@ -1,19 +1,22 @@
-"""A table of checks, with each row's wording and what its bound rests on."""
+"""A table of checks, with each row's wording typeset and what its bound rests on."""
 
+import re
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from stabgen import bounds
-from stabgen.bounds import metadata
-from stabgen.simulation.claims import BUILT_IN, STATISTICS, BuiltInClaim
-from stabgen.simulation.outcome import FURTHER_COLUMNS
+from stabgen.bounds.metadata import STATISTICS
+from stabgen.core.bound import Bound
+from stabgen.simulation.claims import BUILT_IN
 
 VERDICTS = ("holds", "undecided", "vacuous", "violated")
-ANNOTATIONS = (*FURTHER_COLUMNS, "basis", "known_false", "text", "number", "title", "legend")
-# Removing a row reshuffles these learners. A bare table of checks does not say so.
-_REPLACE_ONE_LEARNERS = ("sgd", "subbagging")
+ANNOTATIONS = ("basis", "known_false", "text", "number", "title", "legend")
+_SYMBOLS = {
+    **{r"(?<=\d) (?=gamma|\()": "", "gamma": "γ", "beta": "β", "delta": "δ", "epsilon": "ε"},
+    **{r"\^2": "²", "sqrt": "√", "<=": "≤", "(?<=[ (])-": "−", r"(?<=\d)'": "′", "'": "’"},
+}
 
 
 class Basis(NamedTuple):
@@ -34,77 +37,62 @@ BASES = {
 }
 
 
+def _typeset(text: str) -> str:
+    """Our own ASCII in symbols.
+
+    >>> _typeset("(4'): sqrt(2 gamma^2 - 1) <= delta")
+    '(4′): √(2γ² − 1) ≤ δ'
+    """
+    for pattern, symbol in _SYMBOLS.items():
+        text = re.sub(pattern, symbol, text)
+    return text
+
+
 def annotated(checks: pd.DataFrame) -> pd.DataFrame:
-    """``checks`` with the columns ``ANNOTATIONS`` filled in every row."""
+    """``checks`` with the columns ``ANNOTATIONS``, and its statements and labels as pages show them."""
     if "basis" in checks:
         return checks
-    given = checks.reindex(columns=["claim", "gamma_source", *FURTHER_COLUMNS]).astype(object).fillna("")
+    given = checks[["claim", "gamma_source", "statement", "claim_label", "bound_source"]]
     rows = [_annotation(*map(str, row)) for row in given.to_numpy()]
-    added = pd.DataFrame(rows, checks.index, columns=list(ANNOTATIONS)).astype({"known_false": bool})
-    return pd.concat([checks.drop(columns=list(ANNOTATIONS), errors="ignore"), added], axis=1)
+    added = pd.DataFrame(rows, checks.index, columns=["statement", "claim_label", *ANNOTATIONS])
+    return checks.assign(**added.astype({"known_false": bool}))
 
 
-def _annotation(
-    name: str, gamma_source: str, statistic: str, statement: str, label: str, source: str
-) -> dict[str, Any]:
-    statement = _in_words(statistic, statement)
-    text, number, is_claimed = statement, "", gamma_source == "claimed"
-    if claim := BUILT_IN.get(name):
-        statistic, label, number = str(claim.statistic), claim.label, claim.number
-        statement, text, source = claim.statement, claim.text, "selector" if source else claim.status
-    if source in ("proved", "false"):
+@lru_cache
+def _annotation(name: str, gamma_source: str, text: str, label: str, source: str) -> dict[str, Any]:
+    claim, is_claimed = BUILT_IN.get(name), gamma_source == "claimed"
+    if claim and source == "claimed" and STATISTICS[str(claim.statistic)].of_pick:
+        basis = "selector"
+    elif claim or source == "proved":
         basis = "claimed_gamma" if is_claimed else "proved"
     elif source in ("quoted", "textbook"):
         basis = "quoted_at_claimed" if is_claimed else "quoted"
     else:
-        basis = source if source in ("measured", "selector") else "claimed"
-    label, mark = label or name, f" ({BASES[basis].mark})" * bool(BASES[basis].mark)
+        basis = "measured" if source == "measured" else "claimed"
+    label, mark = _typeset(label) if claim else label, f" ({BASES[basis].mark})" * bool(BASES[basis].mark)
     legend = label if not claim else f"bound {label}" if label.startswith("(") else f"{label} bound"
     return {
-        "statistic": statistic or "own",
-        "statement": statement.replace("<=", "≤"),
+        "statement": _typeset(text) if claim else text.replace("<=", "≤"),
         "claim_label": label,
-        "bound_source": source,
         "basis": basis,
-        "known_false": (claim.status if claim else source) == "false",
+        "known_false": bool(claim and claim.status == "false"),
         "text": text,
-        "number": number,
+        "number": claim.number if claim else "",
         "title": label + mark,
         "legend": legend + mark,
     }
 
 
-def _in_words(statistic: str, statement: str) -> str:
-    """A generated statement, with its statistic spelt out. One that a user wrote stays as it is."""
-    left, _, right = statement.partition(" <= ")
-    short = [wording.left_side for name, wording in metadata.STATISTICS.items() if name == statistic]
-    is_generated = statistic in STATISTICS and left in (statistic, *short)
-    return f"{STATISTICS[statistic].meaning} <= {right}" if is_generated else statement
-
-
-def claim_pair(statistic: str) -> tuple[BuiltInClaim, BuiltInClaim]:
-    """The paper's claim on a statistic, and ours that improves it."""
-    own = next(claim for claim in BUILT_IN.values() if claim.statistic == statistic and claim.improves)
-    return BUILT_IN[own.improves], own
-
-
-def loss_bounds(checks: pd.DataFrame) -> "pd.Series[float]":
-    """The largest loss in each row's cell, or NaN where it is not known.
-
-    checks.csv has no column for it. But for a loss up to B, the square of the paper's tail bound is
-    B^2 + 4 n gamma B times its square at B = 1 and gamma = 0.
-    """
-    rows = checks[checks["claim"] == claim_pair("quantile")[0].name].drop_duplicates("cell")
-    n, gamma, delta, bound = (rows[name].to_numpy(float) for name in ("n", "gamma", "delta", "bound"))
-    with np.errstate(all="ignore"):
-        ratio = (bound / bounds.paper_tail(n=n, gamma=0, delta=delta)) ** 2 if len(rows) else bound
-        found = ratio / (2 * n * gamma + np.sqrt((2 * n * gamma) ** 2 + ratio))
-    rounded = [float(f"{each:.9g}") if 1e-50 < each < 1e50 else np.nan for each in found]
-    return checks["cell"].map(dict(zip(rows["cell"], rounded, strict=True))).astype(float)
+def claim_pair(statistic: str) -> tuple[Bound, Bound]:
+    """The paper's claim on a statistic, and ours that sharpens or corrects it, both typeset."""
+    claims = [claim for claim in BUILT_IN.values() if claim.statistic == statistic]
+    paper, own = (
+        replace(claim, statement=_typeset(claim.statement), label=_typeset(claim.label))
+        for claim in sorted(claims, key=lambda claim: not claim.published)[:2]
+    )
+    return paper, own
 
 
 def replace_one_only(rows: pd.DataFrame) -> "pd.Series[bool]":
     """Where gamma is beta / 2, standing in for a remove-one constant that is not known."""
-    if "covers_removal" in rows:
-        return ~rows["covers_removal"].astype(bool) & rows["gamma"].notna()
-    return rows["learner"].isin(_REPLACE_ONE_LEARNERS) & (rows["gamma_source"] == "proved")
+    return ~rows["covers_removal"].astype(bool) & rows["gamma"].notna()

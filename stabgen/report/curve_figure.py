@@ -150,7 +150,7 @@ def _gamma_note(cells: pd.DataFrame) -> str:
     if "gamma_source" not in cells or cells["gamma"].isna().all():
         return ""
     note = f"γ is {joined(source for source in map(grid.as_text, cells['gamma_source']) if source != 'none')}"
-    if "learner" in cells and (stand_in := replace_one_only(cells)).any():
+    if {"label", "covers_removal"} <= set(cells) and (stand_in := replace_one_only(cells)).any():
         note += f", but stands for β/2 for {joined(map(grid.as_text, cells['label'][stand_in]))}"
     return note
 
@@ -189,6 +189,7 @@ def _measured_columns(cells: pd.DataFrame) -> set[str]:
         *WITHOUT_LOSS,
         *STABILITIES,
         "note",
+        "covers_removal",
         *(stem + end for stem in stems for end in ("", "_low", "_high")),
     }
 

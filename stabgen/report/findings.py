@@ -7,12 +7,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from stabgen.bounds.metadata import STATISTICS
+from stabgen.bounds.references import FELDMAN_VONDRAK
 from stabgen.report import measurements
 from stabgen.report.checks import claim_pair, replace_one_only
 from stabgen.report.grid import learner_names
 from stabgen.report.results import RunResults
 from stabgen.report.tally import Tally, factor_text, violations
-from stabgen.simulation.claims import STATISTICS
 from stabgen.simulation.intervals import TAIL
 from stabgen.text import counted, joined, number, shortened, upper_bound
 
@@ -172,6 +173,6 @@ def credit(checks: pd.DataFrame) -> str:
         return ""
     moment, tail = (claim_pair(each)[0] for each in ("second_moment", "quantile"))
     return (
-        f"{moment.number} and {tail.number} are the bounds of {moment.credit} at β = 2γ. The numbers are "
-        "those of the paper by Zhu, Hua and Gao (2022), which restates them."
+        f"{moment.number} and {tail.number} are the bounds of {FELDMAN_VONDRAK.short} at β = 2γ. The "
+        "numbers are those of the paper by Zhu, Hua and Gao (2022), which restates them."
     )

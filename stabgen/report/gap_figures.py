@@ -207,7 +207,7 @@ def plot_gap_tail(
     largest = float(facts["loss_bound"].iloc[0]) if tails else np.nan
     rarest = max(float(np.fmin(0.7 / count, delta / 2)), style.SMALLEST)
     levels = np.geomspace(rarest, 0.999, 40)
-    curves = [_curve(row, levels, largest).clip(style.SMALLEST, style.LARGEST) for row, _ in tails]
+    curves = [_curve(row, levels).clip(style.SMALLEST, style.LARGEST) for row, _ in tails]
     positive = values[values > 1e-15]
     positive.sort()
     key, ends = (
@@ -246,13 +246,12 @@ def plot_gap_tail(
     return panel.finish("Chance of a large gap", xlabel, "P[gap ≥ t]", guides=key, notes=notes)
 
 
-def _curve(row: dict[Any, Any], levels: Floats, unit: float) -> Floats:
+def _curve(row: dict[Any, Any], levels: Floats) -> Floats:
     """A built-in bound at each of the ``levels`` of delta, and any other at the cell's own."""
     claim = BUILT_IN.get(row["claim"])
-    if claim is None or not np.isfinite(unit):
+    if claim is None:
         return np.array([row["bound"]], float)
-    point = {"n": float(row["n"]), "gamma": row["gamma"] / unit, "beta": row["beta"] / unit, "delta": levels}
-    return np.asarray(unit * claim.bound(**{key: point[key] for key in claim.arguments}))
+    return np.asarray(claim.function(**{key: row[key] for key in claim.inputs} | {"delta": levels}))
 
 
 def _survival(ax: Axes, ascending: Floats, thresholds: Floats, count: int) -> Any:

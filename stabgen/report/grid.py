@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from stabgen import bounds
-from stabgen.report.checks import ANNOTATIONS, annotated, loss_bounds, replace_one_only
+from stabgen.report.checks import ANNOTATIONS, annotated, replace_one_only
 from stabgen.report.names import LOSSES_DIFFER, axis_name, change_name, loss_name
+from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS
 from stabgen.text import joined, number
 
 _SETTINGS = ("learner", "population", "n", "m", "epsilon", "delta", "trials", "selector", "gamma_source")
-_OUTCOMES = ("gamma", "beta", "claim", "estimate", "low", "high", "bound", "verdict")
 _BARE_NAMES = ("study", "label", "learner", "population", "selector")
 # Columns that are no settings of their own.
-_FACTS = ("study", "cell", "label", "loss_bound", "test_size", "change", "covers_removal", *ANNOTATIONS)
+_FACTS = {*CHECK_COLUMNS, *CHECK_DETAILS, "study", "cell", "test_size", "change", *ANNOTATIONS} - {"loss"}
 # These change the pick or the precision, but not the law of a dataset's gap.
 PICK_AXES = ("m", "epsilon", "selector", "trials")
 AXIS_LABELS = {
@@ -48,8 +48,7 @@ def ordered_values(column: "pd.Series[Any]") -> "pd.Series[float] | None":
 
 def learner_names(rows: pd.DataFrame) -> "pd.Series[Any]":
     """Each row's label, or else its learner."""
-    # "import" is only the config's word for an estimator, and a table of checks may lack its label.
-    names = rows["learner"].astype(object).replace({"import": "own estimator"})
+    names = rows["learner"].astype(object)
     if "label" not in rows:
         return names
     labels = rows["label"].astype(object)
@@ -88,7 +87,7 @@ class CellGrid:
     Attributes
     ----------
     checks : DataFrame
-        The table, annotated, with the columns ``cell`` and ``loss_bound`` even if it came without.
+        The table, annotated, with the column ``cell`` even if it came without.
     cells, texts : DataFrame
         A row for each cell, indexed by it: its values, and its settings as they are shown.
     axes : list of str
@@ -100,14 +99,16 @@ class CellGrid:
             raise ValueError(f"checks must be a DataFrame, such as cell.checks; got {type(checks).__name__}.")
         if checks.empty:
             raise ValueError("checks must have at least one row; got none. Check the filter that made it.")
-        if missing := [column for column in (*_SETTINGS, *_OUTCOMES) if column not in checks]:
-            raise ValueError(f"checks lacks {joined(missing)}. Pass every column of checks.csv.")
-        others = [column for column in checks if column not in (*_SETTINGS, *_OUTCOMES, *_FACTS)]
+        if missing := [column for column in (*CHECK_COLUMNS, *CHECK_DETAILS) if column not in checks]:
+            raise ValueError(
+                f"checks lacks {joined(missing)}. Pass every column, as stabgen.load(DIR).checks has them."
+            )
+        others = [column for column in checks if column not in _FACTS]
         settings = [*["study"] * ("study" in checks), *_SETTINGS[:2], *map(str, others), *_SETTINGS[2:]]
         checks = annotated(checks.reset_index(drop=True))
         if "cell" not in checks:
             checks = checks.assign(cell=_cell_numbers(checks.assign(learner=learner_names(checks)), settings))
-        self.checks = checks if "loss_bound" in checks else checks.assign(loss_bound=loss_bounds(checks))
+        self.checks = checks
         self.cells = self.checks.drop_duplicates("cell").set_index("cell")
         self.texts = (
             self.cells[settings].assign(learner=learner_names(self.cells)).astype(object).map(as_text)
@@ -117,7 +118,7 @@ class CellGrid:
 
     def _mark_automatic(self) -> None:
         n, gamma, m, delta = (self.cells[name].to_numpy(float) for name in ("n", "gamma", "m", "delta"))
-        gamma = gamma / self.cells["loss_bound"].fillna(1).to_numpy(float)
+        gamma = gamma / self.cells["loss_bound"].to_numpy(float)
         known, automatic = np.isfinite(gamma) & (gamma >= 0), np.full(len(n), np.nan)
         with np.errstate(over="ignore"):
             automatic[known] = bounds.paper_epsilon(n=n[known], gamma=gamma[known], m=m[known])

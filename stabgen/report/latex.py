@@ -125,7 +125,6 @@ def _checked_columns(cells: pd.DataFrame, columns: Sequence[str] | None) -> list
 
 def latex_table(
     cells: pd.DataFrame,
-    covers_removal: Sequence[bool],
     columns: Sequence[str] | None,
     labels: Mapping[str, str] | None,
 ) -> str:
@@ -154,7 +153,7 @@ def latex_table(
     if "gamma" in columns:
         marks = [
             "†" * (source == "claimed") + "‡" * (source != "none" and not covers)
-            for source, covers in zip(cells["gamma_source"], covers_removal, strict=True)
+            for source, covers in zip(cells["gamma_source"], cells["covers_removal"], strict=True)
         ]
         entries["gamma"] = [
             entry + rf"\textsuperscript{{{escaped(mark)}}}" * bool(mark)

@@ -212,7 +212,7 @@ def _growth_of_the_pick(studies: Studies) -> Iterator[Finding]:
 
 def _as_printed(checks: pd.DataFrame) -> Finding:
     false = [claim for claim in BUILT_IN.values() if claim.status == "false"]
-    fixes = [claim for claim in BUILT_IN.values() if claim.improves in {each.name for each in false}]
+    fixes = [claim for claim in BUILT_IN.values() if claim.number.endswith("')")]
     question = (
         f"Do the paper’s claims on the pick, {joined(claim.number for claim in false)}, survive as printed?"
     )
@@ -221,7 +221,8 @@ def _as_printed(checks: pd.DataFrame) -> Finding:
     broken = corrected[corrected["verdict"] == "violated"]
     outcome = f"are violated in {where(broken)}" if len(broken) else "are violated in no cell"
     outcome += ", where γ is claimed" * (set(broken["gamma_source"]) == {"claimed"})
-    corrections = f"The corrections {joined(claim.label.split()[0] for claim in fixes)} {outcome}."
+    numbers = joined(claim.number.replace("'", "′") for claim in fixes)
+    corrections = f"The corrections {numbers} {outcome}."
     if len(rows := violations(checks, "proved", known_false=True)):
         records = [(claim.number, rows[rows["claim"] == claim.name]) for claim in false]
         refuted = [(formula, part) for formula, part in records if len(part)]

@@ -13,7 +13,7 @@ from stabgen.simulation.claims import BUILT_IN
 from stabgen.simulation.outcome import Outcome
 from stabgen.validation import Floats
 
-_FACTS = ("label", "loss", "loss_bound", "test_size", "change", "covers_removal")
+_FACTS = ("test_size", "change")
 
 
 @dataclass(frozen=True)

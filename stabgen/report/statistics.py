@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from stabgen.bounds.metadata import STATISTICS
 from stabgen.report import style
 from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, loss_suffix
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.names import axis_name, quantity_name
 from stabgen.report.scales import XPositions, number_ticks, set_x_axis
 from stabgen.report.style import COLOURS, DARK, MARKERS, RED, LegendEntries
-from stabgen.simulation.claims import BUILT_IN, STATISTICS
+from stabgen.simulation.claims import BUILT_IN
 from stabgen.text import counted, joined
 from stabgen.validation import Floats, one_of
 
@@ -65,7 +66,7 @@ def line_styles(checks: pd.DataFrame) -> dict[tuple[str, str], Any]:
     styles: dict[tuple[str, str], Any] = {}
     for name, legend in dict.fromkeys(zip(checks["claim"], checks["legend"], strict=True)):
         claim = BUILT_IN.get(name)
-        dashes = None if claim is None else style.OWN_STYLE if claim.improves else style.PAPER_STYLE
+        dashes = None if claim is None else style.PAPER_STYLE if claim.published else style.OWN_STYLE
         styles[name, legend] = next(further) if dashes is None or dashes in styles.values() else dashes
     order = [style.PAPER_STYLE, style.OWN_STYLE, *style.FURTHER_STYLES]
     return dict(sorted(styles.items(), key=lambda item: min(order.index(item[1]), 2)))

@@ -41,7 +41,7 @@ def step_factors(cells: pd.DataFrame, outcomes: Outcomes) -> pd.DataFrame:
             change = found["observed_gamma"].estimate
             is_known = info.has_gamma and (info.gamma_source == "proved" or change <= info.gamma)
             beta = {"beta": info.beta / unit} if is_known else {}
-            observed = unit**2 * sharp.bound(n=info.n, gamma=change / unit, **beta)
+            observed = unit**2 * sharp.function(n=info.n, gamma=change / unit, **beta)
         bounds = [stored.get(claim.name, math.nan) for claim in (paper, sharp)]
         measured = found["squared_gap"].estimate
         rows[cell] = np.array([*bounds, observed, found["l2_bound"].estimate, measured], float) / measured

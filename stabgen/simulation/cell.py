@@ -109,9 +109,7 @@ class Cell(DisplaysAsTable):
 
     @cached_property
     def checks(self) -> "pd.DataFrame":
-        info = self.plan.info
-        names = {"label": info.label, "loss": info.loss} if self.plan.is_labelled else {}
-        return checks_table([{**row, **names} for row in self.outcome.checks], list(names))
+        return checks_table([self.outcome])
 
     def _display_table(self) -> DisplayTable:
         info, summary = self.plan.info, self.outcome.summary

@@ -1,21 +1,31 @@
 """All that is reported of a finished cell, as plain values, and the tables of several cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from stabgen.simulation.claims import Claim
+from stabgen.core.bound import Bound
+from stabgen.simulation.claims import built_in_claims
 from stabgen.simulation.info import CellInfo
 from stabgen.simulation.intervals import Interval
-from stabgen.simulation.judging import CHECK_COLUMNS, Check, built_in_checks, further_checks
+from stabgen.simulation.judging import Check, judge
 from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.summary import Summary, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Only rows from ``bounds``, and those about a user's selector, have these.
-FURTHER_COLUMNS = ("statistic", "statement", "claim_label", "bound_source")
+# Raise it with any change to intervals, verdicts or their stored form, so that a run judges its cells again.
+JUDGE_VERSION = 1
+# The columns of every table of checks. A run puts its study first, and its swept keys between the two groups.
+CHECK_COLUMNS = (
+    *("population", "learner", "n", "m", "epsilon", "delta", "trials", "selector"),
+    *("gamma", "beta", "gamma_source", "claim", "estimate", "low", "high", "bound", "verdict"),
+)
+CHECK_DETAILS = (
+    *("label", "loss", "statistic", "statement", "claim_label", "bound_source"),
+    *("loss_bound", "covers_removal"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,9 +35,9 @@ class Outcome:
     checks: list[Check]
 
     @classmethod
-    def of(cls, measured: Measurements, claims: Sequence[Claim]) -> "Outcome":
+    def of(cls, measured: Measurements, claims: Sequence[Bound]) -> "Outcome":
         summary = summarise(measured)
-        checks = [*built_in_checks(measured, summary), *further_checks(measured, summary, claims)]
+        checks = judge([*built_in_claims(measured.info), *claims], measured, summary)
         judged = {row["claim"] for row in checks}
         if left_out := [claim.name for claim in claims if claim.name not in judged]:
             is_replaced = measured.info.change == "replace" or not measured.info.covers_removal
@@ -48,9 +58,9 @@ class Outcome:
         return cls(CellInfo(**stored["cell"]), Summary(quantities, stored["note"]), stored["checks"])
 
 
-def checks_table(rows: Sequence[Check], last: Sequence[str] = ()) -> "pd.DataFrame":
-    """The standard columns of ``rows``, then ``last``, then any further ones that a row has."""
+def checks_table(outcomes: Iterable[Outcome]) -> "pd.DataFrame":
+    """A row for each check of these cells."""
     import pandas as pd
 
-    further = [name for name in FURTHER_COLUMNS if any(name in row for row in rows)]
-    return pd.DataFrame(list(rows), columns=[*CHECK_COLUMNS, *last, *further])
+    rows = [vars(outcome.info) | check for outcome in outcomes for check in outcome.checks]
+    return pd.DataFrame(rows, columns=[*CHECK_COLUMNS, *CHECK_DETAILS])

@@ -8,12 +8,13 @@ from typing import Any, Literal
 import numpy as np
 
 from stabgen import bounds
+from stabgen.core.bound import Bound
 from stabgen.fingerprint import digest, fingerprint, is_known_class
 from stabgen.guarantees import Stability, StabilityKind
 from stabgen.learners.base import REFIT_BATCH_SIZE, Learner
 from stabgen.learners.losses import name_with_target_bound
 from stabgen.samples import Population, Sampled, power_of_two_below
-from stabgen.simulation.claims import Claim, resolve_claims
+from stabgen.simulation.claims import resolve_claims
 from stabgen.simulation.info import CellInfo, Change
 from stabgen.simulation.judging import applies, bound_at
 from stabgen.simulation.registry import build_learner, build_population
@@ -50,8 +51,7 @@ class Plan:
     stability: Stability | None
     seed: int
     selector: Selector
-    claims: tuple[Claim, ...] = ()
-    is_labelled: bool = False
+    claims: tuple[Bound, ...] = ()
 
     @property
     def n(self) -> int:
@@ -192,8 +192,8 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
         proved_distance=resolved.proved_distance(n) if change else None,
     )
     for claim in claims:
-        if applies(claim, info) and not claim.bound.measured:
-            bound_at(claim.bound, info)  # a faulty one is refused before any work
+        if applies(claim, info) and not claim.measured:
+            bound_at(claim, info)  # a faulty one is refused before any work
     return Plan(
         population=population,
         learner=resolved,
@@ -202,7 +202,6 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
         seed=seed,
         selector=selector,
         claims=claims,
-        is_labelled=named.is_labelled,
     )
 
 

@@ -11,7 +11,7 @@ from stabgen.simulation.intervals import UNDEFINED, Interval, bounded_mean_inter
 from stabgen.simulation.measurements import Measurements
 
 LEADING = ("label", "population", "learner", "loss", "n", "trials", "m", "gamma", "gamma_source")
-TRAILING = ("loss_bound", "test_size", "change", "note")
+TRAILING = ("loss_bound", "test_size", "change", "note", "covers_removal")
 RISKS = ("empirical_risk", "true_risk", "gap", "squared_gap")
 STABILITIES = (
     *("hypothesis_stability", "pointwise_stability", "l2_stability", "error_stability", "loo_risk"),
@@ -43,7 +43,13 @@ class Summary:
             row[name] = estimate
             if name not in WITHOUT_INTERVAL:
                 row |= {f"{name}_low": low, f"{name}_high": high}
-        last = (info.loss_bound, info.test_size or math.nan, info.change or "", self.note)
+        last = (
+            info.loss_bound,
+            info.test_size or math.nan,
+            info.change or "",
+            self.note,
+            info.covers_removal,
+        )
         return row | dict(zip(TRAILING, last, strict=True))
 
 

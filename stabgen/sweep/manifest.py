@@ -43,8 +43,6 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     data_hashes: dict[str, list[str]]
     cells: list[CellRecord]
-    names_learners: bool = False
-    """Whether checks.csv has the columns label and loss."""
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -63,7 +61,6 @@ def manifest_of(sweep: Sweep) -> Manifest:
         config=from_json(to_json(sweep.config.document)),
         versions=_versions(),
         data_hashes=hashes,
-        names_learners=sweep.names_learners,
         cells=[
             CellRecord(
                 study=cell.point.study,

@@ -8,6 +8,7 @@ from stabgen.data.populations import FinitePopulation
 from stabgen.data.sampled import SampledPopulation
 from stabgen.fingerprint import digest, fingerprint
 from stabgen.importing import importing_from
+from stabgen.simulation.outcome import JUDGE_VERSION
 from stabgen.simulation.plan import Plan, checked_numbers, plan_cell
 from stabgen.simulation.registry import COMMON, PARTS
 from stabgen.simulation.settings import SETTINGS, Settings
@@ -17,7 +18,12 @@ from stabgen.sweep.population_cache import PopulationCache
 from stabgen.sweep.values import token
 
 # These have a column of their own in every checks.csv.
-_ALWAYS_SHOWN = {*SETTINGS, "population.name", "learner.name"} - {"seed", "bounds", "measure", "left_out"}
+_ALWAYS_SHOWN = {*SETTINGS, "population.name", "learner.name", "learner.label"} - {
+    "seed",
+    "bounds",
+    "measure",
+    "left_out",
+}
 _DECIDE_NO_FIT = ("gamma", "epsilon", "selector", "trials", "m")
 
 
@@ -69,16 +75,7 @@ class Sweep:
             raise
         self.cells = sorted(self.in_work_order, key=lambda cell: cell.index)
         swept = dict.fromkeys(path for point in points for path in point.swept)
-        if any(cell.plan_fields["is_labelled"] for cell in self.cells):
-            swept.pop(("learner", "label"), None)
         self._columns = {dotted(path): path for path in swept if dotted(path) not in _ALWAYS_SHOWN}
-
-    @property
-    def names_learners(self) -> bool:
-        """Whether a learner's name would leave out a label, or hide that a study has several losses."""
-        losses = {(cell.point.study, cell.plan_fields["info"].loss) for cell in self.cells}
-        is_labelled = any(cell.plan_fields["is_labelled"] for cell in self.cells)
-        return is_labelled or len(losses) > len({study for study, _ in losses})
 
     def __enter__(self) -> Self:
         return self
@@ -110,7 +107,7 @@ class Sweep:
             needs_refits=plan.has_user_code or plan.learner.holds_estimator,
             series=series_of(identity),
             key=key,
-            outcome=digest([key, asdict(plan.info), fingerprint(plan.claims)])[:24],
+            outcome=digest([key, asdict(plan.info), fingerprint(plan.claims), JUDGE_VERSION])[:24],
             fits=digest([series_of(identity), plan.datasets])[:24],
             datasets=plan.datasets,
             population=population.name,

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,13 @@ import pandas as pd
 
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.importing import importing_from
-from stabgen.simulation.claims import resolve_claims
-from stabgen.simulation.judging import CHECK_COLUMNS, Check, further_checks
-from stabgen.simulation.outcome import FURTHER_COLUMNS, Outcome, checks_table
+from stabgen.simulation.claims import BUILT_IN, resolve_claims
+from stabgen.simulation.judging import judge
+from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS, Outcome, checks_table
 from stabgen.simulation.summary import LEADING, RISKS, TRAILING
 from stabgen.sweep.directory import RunDirectory
-from stabgen.sweep.format_1 import upgraded_outcome
 from stabgen.sweep.manifest import CellRecord, Manifest
+from stabgen.sweep.old_outcomes import upgraded_outcome
 from stabgen.sweep.schema import listed
 from stabgen.sweep.trial_files import is_intact, read_gaps, read_measurements, read_table
 from stabgen.validation import ArgumentError, Floats, whole_numbers
@@ -117,12 +118,13 @@ class Run(DisplaysAsTable):
         """
         with importing_from(Path.cwd(), afresh=False):
             claims = resolve_claims(bounds, with_built_in=True)
-        rows = []
+        judged = []
         for index, outcome in enumerate(self.outcomes):
             record = self._record(index)
             measured = read_measurements(self.directory.trials(record.key), outcome.info)
-            rows.append(list(further_checks(measured, outcome.summary, claims)))
-        return self.table(rows).drop(columns="cell")
+            asked = [each for each in claims if outcome.info.has_pick or each.name not in BUILT_IN]
+            judged.append(replace(outcome, checks=judge(asked, measured, outcome.summary)))
+        return self.table(judged).drop(columns="cell")
 
     def to_latex(
         self,
@@ -176,21 +178,17 @@ class Run(DisplaysAsTable):
 
         if (cells := chosen_rows(self.cells, cells)).empty:
             raise ValueError("There is no finished cell to show. Resume the run, or check the filter.")
-        covers_removal = [self.outcomes[place].info.covers_removal for place in cells.index]
-        return latex_table(cells, covers_removal, columns, labels)
+        return latex_table(cells, columns, labels)
 
-    def table(self, checks: Sequence[Sequence[Check]] | None = None) -> pd.DataFrame:
+    def table(self, outcomes: Sequence[Outcome] | None = None) -> pd.DataFrame:
         """The columns of ``checks.csv``, then ``cell``, which is the index in `cells`."""
-        checks = [outcome.checks for outcome in self.outcomes] if checks is None else checks
-        owners = [index for index, rows in enumerate(checks) for _ in rows]
-        table, swept = checks_table([row for rows in checks for row in rows]), self._swept(owners)
+        outcomes = self.outcomes if outcomes is None else outcomes
+        owners = [index for index, outcome in enumerate(outcomes) for _ in outcome.checks]
+        table, swept = checks_table(outcomes), self._swept(owners)
         studies = pd.DataFrame(
             {"study": [self._record(at).study for at in owners]}, dtype=table["claim"].dtype
         )
-        for name in ("label", "loss") if self.manifest.names_learners else ():
-            swept[name] = [getattr(self.outcomes[at].info, name) for at in owners]
-        further = [name for name in FURTHER_COLUMNS if name in table]
-        whole = pd.concat([studies, table[list(CHECK_COLUMNS)], swept, table[further]], axis=1)
+        whole = pd.concat([studies, table[list(CHECK_COLUMNS)], swept, table[list(CHECK_DETAILS)]], axis=1)
         return whole.assign(cell=pd.Series(owners, dtype="int64"))
 
     def gaps(self, index: int) -> Floats:
@@ -292,6 +290,6 @@ def load(path: str | os.PathLike[str]) -> Run:
     for index, cell in enumerate(manifest.cells):
         stored, trials = directory.read_outcome(cell.outcome), directory.trials(cell.key)
         if cell.failure is None and stored and is_intact(trials, cell.datasets):
-            is_current = "cell" in stored
+            is_current = "cell" in stored and not any("n" in check for check in stored["checks"])
             outcomes[index] = Outcome.from_dict(stored) if is_current else upgraded_outcome(stored, trials)
     return Run(directory, manifest, outcomes)

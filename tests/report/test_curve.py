@@ -123,7 +123,7 @@ def test_bad_input(cells):
 
 
 def test_half_of_a_proved_beta_is_not_called_a_proved_gamma(cells):
-    cells = cells.assign(gamma_source="proved", learner=np.where(cells.label == "net", "sgd", "ridge"))
+    cells = cells.assign(gamma_source="proved", covers_removal=cells.label != "net")
     (note,) = curve(cells, y="gamma").texts
     assert "γ is proved, but stands for β/2 for net" in note.get_text()
 

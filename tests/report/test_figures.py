@@ -172,4 +172,4 @@ def test_a_refuted_claim_does_not_lower_the_step_at_the_observed_change(ax):
 def test_an_estimator_without_a_label_is_not_called_import(ax):
     cell = stabgen.simulate("bernoulli", DummyRegressor(), n=20, trials=30, m=1, claimed_gamma=0.1)
     report.plot_quantile(ax, cell.checks)
-    assert ax.texts[0].get_text().startswith("own estimator on bernoulli")
+    assert ax.texts[0].get_text().startswith("DummyRegressor on bernoulli")

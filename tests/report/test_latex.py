@@ -85,7 +85,7 @@ def test_it_compiles(tmp_path, own_run):
 
 def test_a_table_of_measurements_is_silent_about_bounds_that_were_not_judged(own_run):
     notes = ["Not solved closely. Not judged, since this learner has no gamma: tilt.", "", "", ""]
-    text = " ".join(latex_table(own_run.cells.assign(note=notes), [True] * 4, ["label", "gap"], None).split())
+    text = " ".join(latex_table(own_run.cells.assign(note=notes), ["label", "gap"], None).split())
     assert ("closely." in text, "tilt" in text) == (True, False)
 
 

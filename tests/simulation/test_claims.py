@@ -42,7 +42,8 @@ def test_every_row_against_its_definition():
     assert ((checks.low < checks.estimate) & (checks.estimate < checks.high)).all()
     assert " ".join(checks.columns) == (
         "population learner n m epsilon delta trials selector gamma beta gamma_source "
-        "claim estimate low high bound verdict"
+        "claim estimate low high bound verdict "
+        "label loss statistic statement claim_label bound_source loss_bound covers_removal"
     )
 
 

@@ -261,7 +261,7 @@ def test_a_selector_of_ones_own_has_no_proved_privacy():
     )
     checks = cell.checks.set_index("claim")
     assert set(checks.selector) == {"greedy (no proved privacy)"}
-    assert checks.bound_source.dropna().to_dict() == dict.fromkeys(checks.index[4:10], "claimed")
+    assert checks.bound_source.tolist() == ["proved"] * 4 + ["claimed"] * 6 + ["proved"]
 
 
 def test_an_evaluator_may_return_further_quantities():

@@ -236,6 +236,14 @@ def test_a_replaced_row_stands_against_beta():
     ]
 
 
+@pytest.mark.parametrize(("excess", "verdict"), [(0.0009, "undecided"), (0.0011, "violated")])
+def test_a_replaced_rows_change_may_exceed_beta_by_the_solvers_error_and_no_more(excess, verdict):
+    cell = simulate(ROWS, {"name": "subbagging", "bags": 2}, n=20, trials=30, **MEASURE)
+    error = 0.001 * np.eye(30, 1)
+    changed = {"largest_change": np.full((30, 1), cell.stability.beta + excess), "change_error": error}
+    assert replace(cell, quantities=cell.quantities | changed).checks.verdict.iloc[-1] == verdict
+
+
 def test_a_bound_at_measured_values_is_never_called_proved():
     further = ["bousquet_elisseeff_loo", "bousquet_elisseeff_hypothesis"]
     cell = simulate("bernoulli", "mean", n=400, trials=400, left_out="all", bounds=further, **MEASURE)

@@ -20,7 +20,8 @@ from tests.sweep.scenarios import COIN, REFITS, checks_bytes, fits, probe_config
 
 HEADER = (
     "study,population,learner,n,m,epsilon,delta,trials,selector,gamma,beta,gamma_source,"
-    "claim,estimate,low,high,bound,verdict"
+    "claim,estimate,low,high,bound,verdict,"
+    "label,loss,statistic,statement,claim_label,bound_source,loss_bound,covers_removal"
 )
 
 
@@ -58,7 +59,7 @@ def test_other_swept_keys_get_columns_and_names_stay_text(tmp_path):
     ]
     checks = stabgen.run({**COIN, "studies": studies}, tmp_path, report=False)
     cells = checks[checks.claim == "paper_tail"]
-    assert list(checks)[18:] == ["population.p", "seed", "learner.gamma"]
+    assert list(checks)[18:21] == ["population.p", "seed", "learner.gamma"]
     assert cells.study.tolist() == ["=1+1"] * 4 + ["../b"] * 2
     assert cells["population.p"].tolist()[:4] == [0.1, 0.1, 0.2, 0.2]
     assert cells.seed.tolist() == [1, 2, 1, 2, 0, 0]
@@ -216,7 +217,7 @@ def test_the_stored_format_1_run_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "run")
     results = load(folder)
     expected = pd.read_csv(folder / "checks.csv", engine="pyarrow")
-    pd.testing.assert_frame_equal(results.table().drop(columns="cell"), expected, check_exact=True)
+    pd.testing.assert_frame_equal(results.checks[expected.columns], expected, check_exact=True)
     assert (results.unfinished, len(results.outcomes)) == (0, 3)
     moments = expected[expected.claim == "paper_second_moment"].estimate
     assert [np.mean(results.gaps(cell) ** 2) for cell in range(3)] == pytest.approx(list(moments))
@@ -233,6 +234,10 @@ def test_the_stored_format_2_run_opens(tmp_path):
     for name, table in (("checks.csv", results.checks), ("cells.csv", results.cells)):
         expected = pd.read_csv(folder / name, engine="pyarrow").dropna(axis=1, how="all")
         found = table[expected.columns].replace("", np.nan)
+        if name == "checks.csv":  # built-in claims were stored without their wording
+            wording = ["statistic", "statement", "claim_label", "bound_source"]
+            assert found[wording].notna().all(axis=None)
+            found[wording] = found[wording].where(expected[wording].notna())
         pd.testing.assert_frame_equal(found, expected, check_exact=True, check_dtype=False)
     assert [results.gaps(cell).mean() for cell in range(4)] == pytest.approx(list(results.cells.gap))
     assert results.trials(0).loo_risk.mean() == pytest.approx(results.cells.loo_risk[0])

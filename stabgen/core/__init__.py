@@ -1,0 +1,1 @@
+"""The few records and protocols that everything else is built from."""
