@@ -63,7 +63,9 @@ def test_the_other_steps_of_a_pipeline_are_seeded():
 
 
 def simulated(estimator, **options):
-    return stabgen.simulate(stabgen.FinitePopulation(X, Y), estimator, n=20, m=1, trials=30, seed=0, **options)
+    return stabgen.simulate(
+        stabgen.FinitePopulation(X, Y), estimator, n=20, m=1, trials=30, seed=0, **options
+    )
 
 
 def test_a_simulation_draws_new_noise():
