@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from stabgen.cli import table_options as shared
+from stabgen.cli.outputs import json_option, print_json
 
 
 @click.command("select")
@@ -30,7 +31,7 @@ from stabgen.cli import table_options as shared
 @click.option("--delta", type=float, default=0.05, show_default=True, help="Of that certificate.")
 @click.option("--public", metavar="SAMPLE", help="A table of like rows that need no protection.")
 @shared.range_option
-@shared.json_option
+@json_option
 @shared.reader_options
 def command(
     path: str, target: str, public: str | None, learners: tuple[str, ...], as_json: bool, **given: Any
@@ -62,6 +63,6 @@ def command(
         selection = select_on_table(rows, learners, grid, **options)
     if as_json:
         epsilon = selection.epsilon if math.isfinite(selection.epsilon) else None
-        shared.print_json({**selection.to_dict(), "epsilon": epsilon})
+        print_json({**selection.to_dict(), "epsilon": epsilon})
     else:
         click.echo(selection)

@@ -1,9 +1,7 @@
 """The options that every command on a table shares, and reporting what its reader guessed."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -64,7 +62,6 @@ range_option = click.option(
 pilot_option = click.option(
     "--pilot-share", type=float, default=0.1, show_default=True, help="The share of the rows in the pilot."
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def _with(options: Iterable[Callable[[Any], Any]]) -> Callable[[_Command], _Command]:
@@ -149,17 +146,3 @@ def parsed_settings(option: str, texts: Iterable[str], *, as_lists: bool = False
         values = [None if item == "None" else item for item in (value if as_lists else [value])]
         settings[key] = values if as_lists else values[0]
     return settings
-
-
-def check_output(option: str, path: Path, inputs: Iterable[str | None]) -> None:
-    """Refuse, before any work, an output that has no folder or that is one of the inputs."""
-    from stabgen.validation import ArgumentError
-
-    if path.is_dir() or not path.parent.is_dir():
-        raise ArgumentError(option, str(path), "a file in an existing folder")
-    if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in inputs):
-        raise ArgumentError(option, str(path), "another file than the inputs, which are never overwritten")
-
-
-def print_json(values: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(values, indent=2, allow_nan=False))

@@ -113,7 +113,11 @@ CLASSIFIERS = [
     ours.StableSGDClassifier(gamma=0.02, epochs=1),
     ours.SubbaggingClassifier(Fragile(), bags=10),
 ]
-REGRESSORS = [ours.StableRidge(alpha=50), ours.StableHuberRegressor(C=0.2), ours.SubbaggingRegressor(bags=20)]
+REGRESSORS = [
+    ours.StableRidge(alpha=50, target_bound=1),
+    ours.StableHuberRegressor(C=0.2, target_bound=1),
+    ours.SubbaggingRegressor(bags=20, target_bound=1),
+]
 
 
 @pytest.mark.parametrize("candidate", CLASSIFIERS + REGRESSORS, ids=repr)
@@ -153,7 +157,7 @@ def test_a_solver_that_misses_its_tolerance_releases_nothing_and_is_charged(monk
 
 
 def test_at_a_sensitivity_of_one_a_failed_fit_still_scores():
-    singular = ours.StableKernelRidge(alpha=1e-20)
+    singular = ours.StableKernelRidge(alpha=1e-20, target_bound=1)
     selection = stabgen.select([singular], np.ones((N, 1)), X[:, 0], epsilon=1, seed=0, disclose=True)
     assert selection.empirical_risks == (1,)
     assert min(selection.sensitivity, selection.certificate.certified_risk) >= 1
@@ -171,6 +175,10 @@ def test_at_a_sensitivity_of_one_a_failed_fit_still_scores():
         ({"epsilon": math.nan}, "epsilon must be"),
         ({"X": X[:0], "y": Y[:0]}, "X must be"),
         ({"y": Y[:3]}, "one value for each"),
+        (
+            {"candidates": [ours.StableRidge(target_bound=None)], "classes": None},
+            "target_bound must be the largest",
+        ),
         ({"classes": ["yes"]}, "classes must be"),
         ({"classes": None}, "classes must be.*would reveal rows"),
         ({"seed": 0}, "left out when a seed is given"),

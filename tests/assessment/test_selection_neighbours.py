@@ -19,9 +19,9 @@ CLASSIFIERS = [
     ours.StableSGDClassifier(gamma=0.02, epochs=1),
 ]
 REGRESSORS = [
-    ours.StableRidge(alpha=100),
-    ours.StableKernelRidge(alpha=100),
-    ours.StableHuberRegressor(threshold=1e-9, C=2e7),
+    ours.StableRidge(alpha=100, target_bound=1),
+    ours.StableKernelRidge(alpha=100, target_bound=1),
+    ours.StableHuberRegressor(threshold=1e-9, C=2e7, target_bound=1),
 ]
 
 

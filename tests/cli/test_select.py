@@ -69,6 +69,25 @@ def test_the_sample_lists_the_classes(losses):
     assert losses(line) == before
 
 
+@pytest.mark.parametrize("labels", [("None", "Some"), ("mW", "MW"), ("007", "7"), ("false", "true")])
+def test_the_sample_and_the_protected_rows_agree_on_labels(losses, labels):
+    save()
+    expected, names = (
+        losses("--target big --public s.csv"),
+        dict(zip(("large", "small"), labels, strict=True)),
+    )
+    save(TABLE.replace(names), SAMPLE.replace(names))
+    assert losses("--target big --public s.csv") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("spelling", ["{}%", "${}", "{} kg"])
+def test_the_sample_and_the_protected_rows_agree_on_numbers(losses, spelling):
+    save()
+    expected = losses("--target big --public s.csv")
+    save(*(frame.assign(size=frame["size"].map(spelling.format)) for frame in (TABLE, SAMPLE)))
+    assert losses("--target big --public s.csv") == pytest.approx(expected)
+
+
 def test_decimal_commas_are_taken_from_the_sample_or_asked_about(stabgen_command, losses):
     save()
     by_sample, by_ranges = losses("--target big --public s.csv"), losses(f"--target big {STATED}")
@@ -98,6 +117,7 @@ def test_a_label_with_an_accent_is_matched_or_its_encoding_asked_about(stabgen_c
         ("", "Nothing public describes 'size', 'kind', 'big'"),
         ("--range size=0:10 --text kind --task classification", "Nothing public describes 'big'"),
         ("--public ./t.csv", "another file than TABLE"),
+        ("--public narrow.csv", "narrow.csv lacks 'kind'"),
         ("--public absent.csv", "no file absent.csv"),
         ("--public s.csv --target bigg", "Did you mean 'big'"),
         ("--public s.csv --epsilon -1", "epsilon must be"),
@@ -108,4 +128,5 @@ def test_a_label_with_an_accent_is_matched_or_its_encoding_asked_about(stabgen_c
 )
 def test_bad_input_is_named(stabgen_command, options, message):
     save()
+    SAMPLE.drop(columns="kind").to_csv("narrow.csv", index=False)
     assert message in stabgen_command(f"select t.csv --target big --epsilon 1 {options}", status=2).stderr

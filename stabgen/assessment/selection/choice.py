@@ -54,6 +54,7 @@ def select(
     ----------
     candidates : list of estimators
         From `stabgen.estimators`, all classifiers or all regressors, and chosen without looking at the rows.
+        Regressors must state their ``target_bound``.
         A `Learner` with a proved constant may stand among them; the privacy then rests on its author's proof.
     X : array-like or data frame of shape (n, d)
         The protected rows; their shape is public. A missing or unreadable number counts as 0, and what
@@ -107,7 +108,8 @@ def select(
     --------
     >>> from stabgen.estimators import StableRidge
     >>> x = np.linspace(-1, 1, 5000)
-    >>> select([StableRidge(alpha=1e6), StableRidge(alpha=2000)], x[:, None], x, epsilon=2, seed=0).index
+    >>> candidates = [StableRidge(alpha=alpha, target_bound=1) for alpha in (1e6, 2000)]
+    >>> select(candidates, x[:, None], x, epsilon=2, seed=0).index
     1
     """
     estimators = _listed(candidates)

@@ -18,6 +18,7 @@ from stabgen.data.columns import Features, checked_ranges, feature_names
 from stabgen.data.preprocessing import Encoder, share_inside
 from stabgen.data.tables import Table
 from stabgen.data.tables.sources import read_bytes
+from stabgen.data.tables.spelling import fold
 from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
 from stabgen.errors import option
 from stabgen.learners.loading import fresh_copy
@@ -60,6 +61,10 @@ def prepare_rows(
                 f"{option('ranges')} or {option('text_columns')}, and the target {option('ranges')} or "
                 f"{option('positive')}."
             )
+    elif lacking := sorted(set(map(fold, names)) - set(map(fold, sample.columns))):
+        raise ValueError(
+            f"{sample.source} lacks {listed(lacking)}. Add each to it, or leave it out with {option('drop')}."
+        )
     known = table.take(slice(0)) if sample is None else sample
     column = known.find(name, "target")
     fitted: Target
@@ -148,11 +153,11 @@ def select_on_table(
 
 
 def _candidates(specs: list[EstimatorSpec], grid: ParameterGrid, n: int, *, classifies: bool) -> list[Any]:
-    bagged: dict[str, Any] = {"estimator": DecisionTreeRegressor()}
+    ours: dict[str, Any] = {"estimator": DecisionTreeRegressor(), "target_bound": 1.0}
     if classifies:
-        bagged = {"estimator": DecisionTreeClassifier(), "vote": "randomised"}
+        ours = {"estimator": DecisionTreeClassifier(), "vote": "randomised"}
     templates = [
-        spec.build({key: value for key, value in bagged.items() if key in spec.setting_names})
+        spec.build({key: value for key, value in ours.items() if key in spec.template.get_params()})
         for spec in specs
     ]
     known = {key for template in templates for key in template.get_params()} - set(NOT_FOR_TABLES)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stabgen.assessment.selection.guarding import Guarded
+from stabgen.estimators.from_learner import LearnerEstimator
 from stabgen.estimators.private import PrivateEstimator
 from stabgen.estimators.records import Records, silenced
 from stabgen.guarantees import Stability
@@ -45,6 +46,10 @@ class Candidate:
         if not has_proof(estimator):
             allowed = "estimators from stabgen.estimators, since the privacy rests on their proved stability"
             raise ArgumentError("candidates", estimator, allowed, "Subbagging makes any estimator stable.")
+        # A learner's own estimator leaves every setting None that the learner itself has.
+        if getattr(estimator, "target_bound", 1) is None and not isinstance(estimator, LearnerEstimator):
+            hint = "Targets are clipped to it without notice, and it cannot be read off protected rows."
+            raise ArgumentError("each candidate's target_bound", None, "the largest size of a target", hint)
         learner = seeded(estimator, 0, keep_given=True).learner_at(n)
         stability = learner.stability(n)
         learner.check_trainable(n, features, labels)
