@@ -1,11 +1,11 @@
 """YAML 1.2 text as plain values, within limits that are checked before anything is built."""
 
-import codecs
 import math
 import re
 from pathlib import Path
 from typing import Any, cast
 
+from bs4 import UnicodeDammit
 from ruamel.yaml import YAML, events
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -14,12 +14,6 @@ MAX_BYTES = 256 * 1024
 MAX_VALUES = 50_000
 MAX_LEVELS = 30
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ALLOWED_TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "null", "seq", "map")}
 # Pasted from a web page into the indentation or after a key, where YAML would take it for a part of the key.
 _NO_BREAK_SPACE = re.compile(r"^[ -]*(\w+:)?\xa0", re.MULTILINE)
@@ -83,7 +77,8 @@ def read_document(path: Path) -> Any:
         raise ValueError(f"Cannot read the config {path}: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path} is too large: a config has at most {MAX_BYTES:,} bytes.")
-    return parse_document(_decoded(content, str(path)), str(path))
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return parse_document(text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n"), str(path))
 
 
 def parse_document(text: str, source: str) -> Any:
@@ -103,21 +98,6 @@ def parse_document(text: str, source: str) -> Any:
     if len(documents) > 1:
         raise ValueError(f"{source} holds {len(documents)} YAML documents. Make them one, with studies.")
     return documents[0] if documents else None
-
-
-def _decoded(content: bytes, source: str) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), None)
-    if encoding is None and 0 in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    try:
-        text = content.decode(encoding or "utf-8")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{source}, line {line}: the byte 0x{content[error.start]:02x} is not {encoding or 'UTF-8'}. "
-            "Save the file as UTF-8."
-        ) from None
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _check_limits(text: str) -> None:

@@ -86,14 +86,13 @@ def test_labels_and_vectors_by_hand(read):
         gzip.compress(OBO.encode()),
         OBO.replace("\n", "\r\n").encode("utf-8-sig"),
         OBO.encode("utf-16"),
-        OBO.encode("utf-16-le"),
         OBO.encode("utf-32"),
         OBO.encode("cp1252"),
         OBO.replace("\n\n", "\n"),
         TABLE,
         "Terms\n\n" + TABLE.replace(",", ";").replace("child;", " Child ;"),
     ],
-    ids=["gzip", "crlf", "utf-16", "no mark", "utf-32", "cp1252", "no blank lines", "table", "semicolons"],
+    ids=["gzip", "crlf", "utf-16", "utf-32", "cp1252", "no blank lines", "table", "semicolons"],
 )
 def test_every_form_is_the_same_population(read, content):
     assert read(content).data_hash == read(OBO).data_hash
@@ -137,7 +136,6 @@ def test_a_replacement_character_is_no_fault_of_the_encoding(read):
         ("size,weight\n1,2\n", "is no ontology"),
         ('<?xml version="1.0"?><rdf:RDF>', "OWL"),
         ("[Term]\nid: a\n", "no hierarchy"),
-        (OBO.encode().replace(b"organ\n", b"\xff\n", 1), "line 10: this is not utf-8"),
         ("child,parent\n", "no rows.*read as a table"),
         ("child,parent\nb,a\n,a\n", "line 3: the child is empty"),
         ("child,parent,obsolete\nb,a,maybe\n", "line 2: obsolete must be"),

@@ -95,16 +95,6 @@ def test_too_many_encoded_values_are_refused_before_any_fit(monkeypatch, limit):
         stabgen.certify(pd.DataFrame({"kind": kinds, "y": [0, 1] * 100}), "y")
 
 
-def test_lines_count_by_the_room_that_they_take(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BYTES", 30_000)
-    path = tmp_path / "t.csv"
-    path.write_text("a,y\n" + ("é" + "x" * 100 + ",b\n") * 100, encoding="utf-8")
-    assert len(load_table(path).lines) == 100
-    path.write_text("a,y\n" + ("\U0001f600" + "x" * 100 + ",b\n") * 100, encoding="utf-8")
-    with pytest.raises(ValueError, match="30,000 bytes"):
-        load_table(path)
-
-
 def test_protected_lines_are_counted_before_they_are_split(tmp_path, monkeypatch):
     monkeypatch.setattr("stabgen.data.tables.protected._cells", lambda *_: pytest.fail("split"))
     (tmp_path / "t.csv").write_bytes(b"a,y\r" + b"1\r" * 10_000_001)

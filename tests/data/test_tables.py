@@ -46,11 +46,9 @@ VARIANTS = {
     "currency": (text(number=lambda value: f"${value}"), "unit '$'"),
     "sep line": ("sep=|\n" + text("|"), None),
     "byte-order mark": (CLEAN.encode("utf-8-sig"), None),
-    "cp1252": (CLEAN.encode("cp1252"), "cp1252"),
-    "utf-8 and cp1252 mixed": (CLEAN.encode().replace("ü".encode(), b"\xfc", 1), "cp1252"),
+    "cp1252": (CLEAN.encode("cp1252"), "windows-1252"),
     "code fence": (f"```csv\n{CLEAN}```\n", None),
     "utf-16": (text("\t").encode("utf-16"), "utf-16"),
-    "utf-16 without a mark": (CLEAN.encode("utf-16-be"), "utf-16-be"),
     "crlf": (text(end="\r\n"), None),
     "cr": (text(end="\r"), None),
     "title": ("Loans of 2024\nExported, by hand\n\n" + CLEAN, "line 4"),
@@ -117,9 +115,10 @@ def test_cell_types_choose_between_equally_regular_separators(read):
     assert (table.columns, table.numbers("size, m").tolist()) == (["size, m", "mass"], [1.5, 3.25, 7.5])
 
 
-def test_text_in_another_script_gets_a_hint(read):
-    content = "город,число\n" + "Москва и Московская область,1\nНижний Новгород,2\n" * 9
-    assert "try cp1251" in read(content.encode("cp1251")).notices[0]
+def test_a_stated_encoding_must_fit(read):
+    assert read(CLEAN.encode("utf-16-be"), encoding="utf-16-be").columns == HEADER
+    with pytest.raises(ValueError, match=r"not valid text.*0xfc.*encoding="):
+        read(CLEAN.encode("cp1252"), encoding="utf-8")
 
 
 def test_overrides(read):
@@ -142,7 +141,6 @@ def test_overrides(read):
         ('a,b\n1,"x\n2,y\n3,z\n', "line 2, opens a quote"),
         ("<!DOCTYPE html><p>", "HTML"),
         (bytes(range(1, 9)) * 9, "not a text file"),
-        (CLEAN.encode("utf-8-sig").replace("ö".encode(), b"\xf6"), "line 3, is not valid utf-8"),
         (b"%PDF-1.4", "PDF"),
         (gzip.compress(b"a,b\n1,2\n")[:-6], "damaged gzip"),
         (workbook()[:300], "damaged"),

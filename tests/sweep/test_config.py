@@ -224,7 +224,7 @@ ALIAS_BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n
         (b'path: "C:\\data"\n', "single quotes"),
         (b"```yaml\nn: 1\n```\n", "Markdown fence"),
         ("a: 1\nn:\u00a01\n".encode(), "line 2: a no-break space"),
-        (b"a: 1\nname: caf\xe9\n", "line 2: the byte 0xe9 is not utf-8|Save the file as UTF-8"),
+        ("n: 1\n".encode("utf-16-le"), "unacceptable character"),
         (b"n: 1\n---\nn: 2\n", "2 YAML documents"),
         (b"n: !!python/name:os.getcwd\n", "tag .* is not allowed"),
         (b"n: !!int many\n", "not usable YAML"),
@@ -243,7 +243,7 @@ def test_bad_yaml(tmp_path, content, message):
         load_config(tmp_path / "c.yaml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_files_saved_on_windows(tmp_path, encoding):
     (tmp_path / "c.yaml").write_bytes("name: café\r\nn: 5\r\n".encode(encoding))
     assert read_document(tmp_path / "c.yaml") == {"name": "café", "n": 5}

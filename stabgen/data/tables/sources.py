@@ -5,6 +5,11 @@ import re
 import zlib
 from pathlib import Path
 
+from bs4 import UnicodeDammit
+
+from stabgen.data.tables.options import ReadOptions, Template
+from stabgen.errors import option
+
 MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
@@ -64,6 +69,20 @@ def read_bytes(path: Path) -> bytes:
     if re.match(rb"[^\r\n]{257}ustar(?:  )?\0", data):
         raise ValueError(f"{path} is a tar archive, which stabgen does not read. Unpack the table from it.")
     return data
+
+
+def decoded(data: bytes, source: str, options: ReadOptions, notices: list[str], like: Template | None) -> str:
+    """The text of a file, in the encoding that was stated, or else in the likeliest."""
+    if options.encoding:
+        try:
+            return data.decode(options.encoding).removeprefix("\ufeff")
+        except UnicodeError as error:
+            raise ValueError(f"{source} is not valid text ({error}). Check {option('encoding')}.") from None
+    usual = (like and like.options.encoding) or "windows-1252"
+    found = UnicodeDammit(data, user_encodings=["utf-8", usual])
+    if data and found.original_encoding != "utf-8":
+        notices.append(f"{source}: read as {found.original_encoding} (override: {option('encoding')}).")
+    return found.unicode_markup or ""
 
 
 def refuse_arff(data: bytes, source: str, *, protected: bool) -> None:
