@@ -236,10 +236,10 @@ def test_read_table_keeps_parquets_types(saved):
 
 
 @pytest.mark.parametrize("layout", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
-def test_a_tar_archive_is_named_and_a_row_cannot_pass_for_one(saved, tmp_path, layout):
+def test_a_tar_archive_is_refused_and_a_row_cannot_pass_for_one(saved, tmp_path, layout):
     with tarfile.open(tmp_path / "packed", "w:gz", format=layout) as archive:
         archive.add(saved("a,b\n" + "1,2\n" * 500), "t.csv")
-    with pytest.raises(ValueError, match="is a tar archive"):
+    with pytest.raises(ValueError, match="not a text file"):
         load_table(tmp_path / "packed")
     assert len(cells(saved("a,b\n1,".ljust(257, "x") + "ustar\0\n"), protected=True)) == 1
 

@@ -13,7 +13,7 @@ from stabgen.data.tables.layout import lay_out, lay_out_protected, unique_names
 from stabgen.data.tables.notices import warn_of
 from stabgen.data.tables.options import REVISION, ReadOptions, Template
 from stabgen.data.tables.protected import split_protected_text
-from stabgen.data.tables.sources import check_size, read_bytes, refuse_arff
+from stabgen.data.tables.sources import check_size, read_bytes, refuse_other_formats
 from stabgen.data.tables.table import Table
 from stabgen.errors import option
 from stabgen.validation import ArgumentError
@@ -107,7 +107,7 @@ def load_table(
         split = split_protected_workbook if protected else partial(split_workbook, like=like)
         records = split(data, source, options, notices)
     else:
-        refuse_arff(data, source, protected=protected)
+        refuse_other_formats(data, source, options, protected=protected)
         if protected:
             records, separator = split_protected_text(data, source, options)
         else:

@@ -19,18 +19,8 @@ MAX_RECORD_CHARACTERS = 5_000_000
 MAX_SHEET_COLUMNS = 16_384
 CHUNK_BYTES = 1 << 22
 
-_UNREAD_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
-    b"BZh9": "a bzip2 archive",
-    b"\xfd7zXZ": "an xz archive",
-    b"\x28\xb5\x2f\xfd": "a zstd archive",
-    b"\x1f\x8b": "packed with gzip twice",
-    b"%PDF-": "a PDF document",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"SQLite format": "an SQLite database",
-    b"ARROW1": "a Feather file",
-}
+# Judged by the first line, which no protected row is on. Only UTF-16 and UTF-32 have control bytes there.
+_NO_TEXT = re.compile(rb"%PDF-|\x89PNG|BZh.1AY|(?!\xff\xfe|\xfe\xff|\0\0\xfe\xff)[^\r\n]*?[\0-\x08\x0e-\x19]")
 SAVE_AS = "Save the table as CSV, TSV, xlsx or Parquet."
 
 
@@ -57,17 +47,13 @@ def read_bytes(path: Path) -> bytes:
         check_size(str(path), size=path.stat().st_size)
         with path.open("rb") as file:
             is_packed = file.read(2) == b"\x1f\x8b"
-        data = _gunzip(path) if is_packed else path.read_bytes()
+        with (gzip.open if is_packed else open)(path, "rb") as content:
+            data: bytes = content.read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is a damaged gzip file ({error}). Copy or export it again.") from None
     except OSError as error:
         raise ValueError(f"{path} cannot be read: {error.strerror}. Check its path and its rights.") from None
-    for signature, kind in _UNREAD_FORMATS.items():
-        if data.startswith(signature):
-            raise ValueError(f"{path} is {kind}, which stabgen does not read. {SAVE_AS}")
-    # Within the first line, so that no protected row can spell it.
-    if re.match(rb"[^\r\n]{257}ustar(?:  )?\0", data):
-        raise ValueError(f"{path} is a tar archive, which stabgen does not read. Unpack the table from it.")
+    check_size(str(path), size=len(data))
     return data
 
 
@@ -85,8 +71,13 @@ def decoded(data: bytes, source: str, options: ReadOptions, notices: list[str], 
     return found.unicode_markup or ""
 
 
-def refuse_arff(data: bytes, source: str, *, protected: bool) -> None:
-    """Name Weka's format, which would otherwise pass for a CSV file under a long title."""
+def refuse_other_formats(data: bytes, source: str, options: ReadOptions, *, protected: bool) -> None:
+    """Refuse what is no text, and Weka's format, which would pass for a CSV file under a long title."""
+    if options.encoding is None and _NO_TEXT.match(data):
+        raise ValueError(
+            f"{source} is not a text file, nor another format that stabgen reads. {SAVE_AS} "
+            f"If it is UTF-16 text without a byte-order mark, name its {option('encoding')}."
+        )
     if protected and re.match(rb"[^\r\n,;\t|]*+[,;\t|]", data):
         # This line could be a header, and then the next is secret.
         return
@@ -100,14 +91,3 @@ def _why_not_a_file(path: Path) -> str:
     if re.match(r"[A-Za-z][\w+.-]+:[/\\]", str(path)):
         return "Only local files are read, never URLs. Download the table, and give its path."
     return f"There is no file {path}. Check the path."
-
-
-def _gunzip(path: Path) -> bytes:
-    # Measuring first means that a bomb costs no memory. The size in gzip's trailer can lie.
-    with gzip.open(path) as packed:
-        while packed.read(CHUNK_BYTES):
-            check_size(str(path), size=packed.tell())
-        size = packed.tell()
-        packed.seek(0)
-        # Given the size, it fills one buffer and joins no pieces.
-        return packed.read(size)
