@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -51,7 +52,7 @@ class Graph:
         for child, parents in enumerate(lines):
             for parent in parents:
                 children[parent].append(child)
-        return cls(terms, [sorted(each) for each in lines], children, _order(listing, terms, lines, children))
+        return cls(terms, [sorted(each) for each in lines], children, _order(listing, terms, lines))
 
     def ancestors(self) -> csr_array:
         """A row for each term, with 1 at the term itself and at each of its ancestors."""
@@ -137,31 +138,17 @@ def _dangling_error(listing: Listing, dangling: list[Link]) -> ValueError:
     )
 
 
-def _order(
-    listing: Listing, terms: list[Term], lines: list[dict[int, int]], children: list[list[int]]
-) -> list[int]:
+def _order(listing: Listing, terms: list[Term], lines: list[dict[int, int]]) -> list[int]:
     """Parents before children, or an error that walks round a cycle."""
-    waiting = [len(parents) for parents in lines]
-    order = [term for term, count in enumerate(waiting) if not count]
-    for term in order:
-        for child in children[term]:
-            waiting[child] -= 1
-            if not waiting[child]:
-                order.append(child)
-    if len(order) == len(terms):
-        return order
-    # Each term that is left has a parent that is left, so walking up must come round.
-    steps: dict[int, int] = {}
-    term = next(term for term, count in enumerate(waiting) if count)
-    while term not in steps:
-        steps[term] = next(parent for parent in lines[term] if waiting[parent])
-        term = steps[term]
-    cycle = [*list(steps)[list(steps).index(term) :], term]
+    try:
+        return list(TopologicalSorter(dict(enumerate(lines))).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
     names = [shown(terms[member].id) for member in cycle]
     path = " -> ".join(
         names if len(names) <= 12 else [*names[:9], f"({len(names) - 11:,} more)", *names[-2:]]
     )
     raise listing.error(
-        lines[term][steps[term]],
+        lines[cycle[0]][cycle[1]],
         f"{names[0]} is its own ancestor, by the cycle {path}. Remove one of these links, or its relation.",
     )
