@@ -1,7 +1,6 @@
 """Reading an ontology, and the vectors and labels that follow from it."""
 
 import gzip
-import sys
 import tracemalloc
 
 import numpy as np
@@ -89,10 +88,11 @@ def test_labels_and_vectors_by_hand(read):
         OBO.encode("utf-32"),
         OBO.encode("cp1252"),
         OBO.replace("\n\n", "\n"),
+        OBO.replace("\n", "\n\n! a comment\n"),
         TABLE,
         "Terms\n\n" + TABLE.replace(",", ";").replace("child;", " Child ;"),
     ],
-    ids=["gzip", "crlf", "utf-16", "utf-32", "cp1252", "no blank lines", "table", "semicolons"],
+    ids=["gzip", "crlf", "utf-16", "utf-32", "cp1252", "no blank lines", "comments", "table", "semicolons"],
 )
 def test_every_form_is_the_same_population(read, content):
     assert read(content).data_hash == read(OBO).data_hash
@@ -194,13 +194,6 @@ def test_a_small_file_that_unpacks_hugely_is_refused(read):
 
 def test_dangling_links_can_be_left_out(read):
     assert "'X:9'" in read(OBO.replace("is_a: X:2", "is_a: X:9"), ignore_dangling=True).notices[-1]
-
-
-def test_only_obo_needs_the_extra(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "obonet", None)
-    assert len(Ontology()) == 130
-    with pytest.raises(ImportError, match=r"\.\[ontology\]"):
-        read(OBO)
 
 
 def test_a_large_ontology_stays_sparse_and_a_learner_refuses_it_before_allocating(read):

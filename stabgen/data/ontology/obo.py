@@ -1,10 +1,5 @@
-"""OBO files, through obonet.
+"""OBO files: the clauses that give a term's name, definition and parents, each with its line."""
 
-obonet keeps no line numbers, ignores qualifiers, and needs a blank line before each stanza and none inside
-it. So the lines are screened first, and it gets a regular copy of those that matter.
-"""
-
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -12,7 +7,6 @@ from dataclasses import dataclass, field
 
 from stabgen.data.ontology.listing import Link, Listing, Term, relation_name
 from stabgen.data.tables.spelling import tidy
-from stabgen.extras import require
 from stabgen.text import listed, shown
 
 MAX_LINES = 10_000_000
@@ -51,26 +45,21 @@ class _Stanza:
 
 def read_obo(text: str, listing: Listing) -> None:
     """Add the terms and links of an OBO file's ``text`` to ``listing``."""
-    obonet = require("obonet", extra="ontology")
     synonyms: dict[str, str] = {}
-    stanzas = _by_id(_stanzas(text, listing, synonyms), listing)
-    regular = io.StringIO()
-    regular.write("ontology: screened\n")
-    for stanza in stanzas.values():
-        regular.write("\n[Term]\n" + "".join(f"{tag}: {value}\n" for tag, value in stanza.clauses))
-    regular.seek(0)
-    # Given a name instead of an open file, obonet would fetch URLs.
-    graph = obonet.read_obo(regular, ignore_obsolete=False)
-    for term, stanza in stanzas.items():
-        tags = graph.nodes[term]
-        name, definition = _unescaped(tags.get("name") or term), _unescaped(tags.get("def", '""')[1:-1])
-        obsolete = tags.get("is_obsolete") == "true"
+    for term, stanza in _by_id(_stanzas(text, listing, synonyms), listing).items():
+        name, definition = (
+            _unescaped(stanza.single.get("name", term)),
+            _unescaped(stanza.single.get("def", "")),
+        )
+        obsolete = stanza.single.get("is_obsolete") == "true"
         listing.terms[term] = Term(term, name, definition, stanza.line, obsolete)
-        listing.former_ids.update(dict.fromkeys(tags.get("alt_id", ()), term))
-        for _, parent, relation in graph.out_edges(term, keys=True):
-            lines = stanza.clauses
-            line = lines.get(("relationship", f"{relation} {parent}")) or lines["is_a", parent]
-            listing.links.append(Link(term, synonyms.get(relation) or relation_name(relation), parent, line))
+        for (tag, value), line in stanza.clauses.items():
+            if tag == "alt_id":
+                listing.former_ids[value] = term
+            elif tag in ("is_a", "relationship"):
+                relation, parent = (tag, value) if tag == "is_a" else value.split()
+                relation = synonyms.get(relation) or relation_name(relation)
+                listing.links.append(Link(term, relation, parent, line))
 
 
 def _by_id(stanzas: Iterator[_Stanza], listing: Listing) -> dict[str, _Stanza]:
@@ -198,14 +187,14 @@ def _add(stanza: _Stanza, tag: str, value: str, line: int) -> None:
 
 
 def _regular(tag: str, value: str) -> str:
-    """A value without trailing modifiers and comments, in a form that obonet takes whole."""
+    """A value without trailing modifiers and comments."""
     if tag == "def":
         quoted = _QUOTED.match(value)
         if value.startswith('"') and not quoted:
             raise ValueError("opens a quote that does not close. Close it, or download the file again")
-        return f'"{_escaped(quoted[1] if quoted else value)}"'
+        return quoted[1] if quoted else value
     if tag == "name":
-        return _escaped(_AFTER_NAME.split(value, maxsplit=1)[0])
+        return _AFTER_NAME.split(value, maxsplit=1)[0]
     before = _BEFORE_REMARKS.match(value)
     words = before[0].split() if before else []
     if tag == "is_obsolete":
@@ -216,10 +205,6 @@ def _regular(tag: str, value: str) -> str:
     if len(words) != count:
         raise ValueError(f"must have the form '{form}', with no space inside an id and '!' before a comment")
     return " ".join(words)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"(\\.)|[!{}]", lambda match: match[1] or "\\" + match[0], text)
 
 
 def _unescaped(text: str) -> str:
