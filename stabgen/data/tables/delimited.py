@@ -1,11 +1,11 @@
 """CSV and its relatives: the encoding, the separator and the records."""
 
-import csv
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
+
+import clevercsv
 
 from stabgen.data.tables.options import SEPARATORS, ReadOptions, Template
 from stabgen.data.tables.quoting import check_record, split_line, split_lines
@@ -78,37 +78,21 @@ def _earlier_separator(sample: list[str], like: Template) -> str | None:
 
 
 def _guessed_separator(sample: list[str], source: str, options: ReadOptions, notices: list[str]) -> str:
-    separator = _most_regular_separator(sample, options.quoting)
+    if sample and options.quoting is not False and _QUOTED_NAMES_WITH_SPACES.fullmatch(sample[0]):
+        # What R's write.table does by default.
+        separator = " "
+    else:
+        # Names and numbers often hold commas, so these give way to a separator that every line has.
+        unquoted = [_QUOTED.sub("", line) for line in sample]
+        choices = [each for each in "\t;|" if all(each in line for line in unquoted)]
+        dialect = clevercsv.Detector().detect(
+            "\n".join(sample)[:20_000], choices or list(_GUESSED_SEPARATORS)
+        )
+        separator = (dialect and dialect.delimiter) or ","
     if separator != ",":
         name = next(name for name, character in SEPARATORS.items() if character == separator)
         notices.append(f"{source}: took the {name} as the separator (override: {option('separator')}).")
     return separator
-
-
-def _most_regular_separator(lines: list[str], quoting: bool | None) -> str:
-    """The separator that gives the most lines one and the same number of fields."""
-    if lines and quoting is not False and _QUOTED_NAMES_WITH_SPACES.fullmatch(lines[0]):
-        # What R's write.table does by default.
-        return " "
-    fits = {}
-    for separator in _GUESSED_SEPARATORS:
-        widths = Counter(len(split_line(line, separator, quoting)) for line in lines)
-        agreeing, width = max(((count, w) for w, count in widths.items() if w > 1), default=(0, 0))
-        fits[separator] = (agreeing, width if len(lines) == 1 else 0)
-    best = max(fits.values())
-    tied = [separator for separator, fit in fits.items() if fit == best]
-    if best[0] == 0:
-        return ","
-    if len(tied) == 1:
-        return tied[0]
-    import clevercsv
-
-    # Equally regular either way, as with decimal commas under names that hold commas: let cell types decide.
-    try:
-        dialect = clevercsv.Detector().detect("\n".join(lines)[:20_000], delimiters=tied)
-    except (csv.Error, clevercsv.Error):
-        return tied[0]
-    return str(dialect.delimiter) if dialect and dialect.delimiter in tied else tied[0]
 
 
 def _check_cells(
