@@ -110,7 +110,8 @@ def test_a_stray_word_is_reported_by_line_and_column(read, word):
     assert not read(content, text_columns=["a"]).is_numeric("a")
 
 
-def test_cell_types_choose_between_equally_regular_separators(read):
+def test_commas_in_names_and_numbers_are_no_separators(read):
+    assert read("size, m;mass, kg\n1,5;2,5\n3,25;4,5\n").columns == ["size, m", "mass, kg"]
     table = read("size, m;mass\n1,5;2\n3,25;4\n7,5;6\n")
     assert (table.columns, table.numbers("size, m").tolist()) == (["size, m", "mass"], [1.5, 3.25, 7.5])
 

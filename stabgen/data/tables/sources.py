@@ -47,8 +47,8 @@ def read_bytes(path: Path) -> bytes:
         check_size(str(path), size=path.stat().st_size)
         with path.open("rb") as file:
             is_packed = file.read(2) == b"\x1f\x8b"
-        with (gzip.open if is_packed else open)(path, "rb") as content:
-            data: bytes = content.read(MAX_BYTES + 1)
+            file.seek(0)
+            data = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1) if is_packed else file.read()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path} is a damaged gzip file ({error}). Copy or export it again.") from None
     except OSError as error:
