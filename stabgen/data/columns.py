@@ -31,7 +31,7 @@ class Features:
     def read(cls, table: Table, is_numeric: Mapping[str, bool]) -> "Features":
         """The named columns of ``table``, each as numbers or as labels."""
         found = {name: table.find(name, "a feature") for name in is_numeric}
-        read = {True: table.numbers, False: table.labels}
+        read: dict[bool, Any] = {True: table.numbers, False: table.labels}
         columns: dict[str, Any] = {name: read[is_numeric[name]](found[name]) for name in found}
         return cls(columns, len(table))
 

@@ -77,7 +77,7 @@ def read_document(path: Path) -> Any:
         raise ValueError(f"Cannot read the config {path}: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise ValueError(f"{path} is too large: a config has at most {MAX_BYTES:,} bytes.")
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return parse_document(text.rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n"), str(path))
 
 

@@ -49,6 +49,7 @@ VARIANTS = {
     "cp1252": (CLEAN.encode("cp1252"), "windows-1252"),
     "code fence": (f"```csv\n{CLEAN}```\n", None),
     "utf-16": (text("\t").encode("utf-16"), "utf-16"),
+    "a NUL in a cell": (CLEAN.replace("yes", "yes\0"), None),
     "crlf": (text(end="\r\n"), None),
     "cr": (text(end="\r"), None),
     "title": ("Loans of 2024\nExported, by hand\n\n" + CLEAN, "line 4"),

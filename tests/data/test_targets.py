@@ -17,7 +17,7 @@ def column(*values):
         (["yes", "no"], "yess", True, "Did you mean 'yes'"),
         (["yes", "YES"], None, True, "its rows have only 'yes'"),
         (["yes", "yes"], "yes", True, "its rows have only 'yes'"),
-        (["yes", "yes"], None, False, "its pilot rows have only 'yes'. Pass positive"),
+        (["yes", "yes"], None, False, "its public rows have only 'yes'. Pass positive"),
         (range(MAX_CLASSES + 1), None, True, f"the limit is {MAX_CLASSES}"),
     ],
 )
@@ -30,7 +30,7 @@ def test_a_positive_label_that_the_pilot_lacks_still_counts():
     pilot = column("no", "no")
     target = class_target(pilot, "y", "yes", is_complete=False)
     assert target.encode(column("no", "Yes", "maybe", None)).tolist() == [-1, 1, -1, -1]
-    assert "No pilot row has the label 'yes'" in pilot.notices[0]
+    assert "No public row has the label 'yes'" in pilot.notices[0]
 
 
 def test_a_models_answer_must_be_a_label():

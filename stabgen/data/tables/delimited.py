@@ -85,9 +85,8 @@ def _guessed_separator(sample: list[str], source: str, options: ReadOptions, not
         # Names and numbers often hold commas, so these give way to a separator that every line has.
         unquoted = [_QUOTED.sub("", line) for line in sample]
         choices = [each for each in "\t;|" if all(each in line for line in unquoted)]
-        dialect = clevercsv.Detector().detect(
-            "\n".join(sample)[:20_000], choices or list(_GUESSED_SEPARATORS)
-        )
+        text = "\n".join(sample)[:20_000].replace("\0", "")
+        dialect = clevercsv.Detector().detect(text, choices or list(_GUESSED_SEPARATORS))
         separator = (dialect and dialect.delimiter) or ","
     if separator != ",":
         name = next(name for name, character in SEPARATORS.items() if character == separator)

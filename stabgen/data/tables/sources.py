@@ -65,8 +65,8 @@ def decoded(data: bytes, source: str, options: ReadOptions, notices: list[str], 
         except UnicodeError as error:
             raise ValueError(f"{source} is not valid text ({error}). Check {option('encoding')}.") from None
     usual = (like and like.options.encoding) or "windows-1252"
-    found = UnicodeDammit(data, user_encodings=["utf-8", usual])
-    if data and found.original_encoding != "utf-8":
+    found = UnicodeDammit(data or b"\n", user_encodings=["utf-8", usual])
+    if found.original_encoding != "utf-8":
         notices.append(f"{source}: read as {found.original_encoding} (override: {option('encoding')}).")
     return found.unicode_markup or ""
 
