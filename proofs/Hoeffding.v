@@ -1,14 +1,14 @@
 (** Hoeffding's lemma for a finite average. *)
 From Stabgen Require Export Sums.
 
-Lemma exp_convex t x : 0 <= t <= 1 -> exp (t * x) <= 1 - t + t * exp x.
+Lemma exp_tangent a t : exp a * (1 + (t - a)) <= exp t.
 Proof.
-  intros Ht.
-  assert (tangent : forall y, exp (t * x) * (1 + (y - t * x)) <= exp y).
-  { intros y. replace (exp y) with (exp (t * x) * exp (y - t * x)) by (rewrite <- exp_plus; f_equal; lra).
-    apply Rmult_le_compat_l; [left; apply exp_pos | apply exp_ineq1_le]. }
-  generalize (tangent 0) (tangent x). rewrite exp_0. nra.
+  replace (exp t) with (exp a * exp (t - a)) by (rewrite <- exp_plus; f_equal; lra).
+  apply Rmult_le_compat_l; [left; apply exp_pos | apply exp_ineq1_le].
 Qed.
+
+Lemma exp_convex t x : 0 <= t <= 1 -> exp (t * x) <= 1 - t + t * exp x.
+Proof. intros Ht. generalize (exp_tangent (t * x) 0) (exp_tangent (t * x) x). rewrite exp_0. nra. Qed.
 
 (* Two derivatives that vanish at 0, and a second that is never negative. *)
 Lemma convex_nonneg (f f' f'' : R -> R) :

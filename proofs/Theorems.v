@@ -1,6 +1,7 @@
-(** Every statement of Statements.v, with the file that proves it. A bound has its calculator's name. *)
+(** Every statement of Statements.v, with the file that proves it. A bound has its calculator's name,
+    and a learner's theorem starts with the learner's. *)
 From Stabgen Require Import Statements.
-From Stabgen Require Coin Counterexample L2 PaperTail Tightest TiltChoices.
+From Stabgen Require Coin Counterexample L2 PaperTail Tightest TiltChoices Descent Examples Logistic Ridge Subbagging.
 
 Theorem removal_implies_replacement : removal_implies_replacement_statement.
 Proof. exact Stability.removal_implies_replacement. Qed.
@@ -52,3 +53,46 @@ Theorem exponential_mechanism_private : exponential_mechanism_private_statement.
 Proof. exact ExponentialMechanism.exponential_mechanism_private. Qed.
 Theorem as_printed_is_false : as_printed_is_false_statement.
 Proof. exact Counterexample.as_printed_is_false. Qed.
+
+Theorem margin_losses : margin_losses_statement.
+Proof. exact Losses.margin_losses. Qed.
+Theorem regression_losses : regression_losses_statement.
+Proof. exact Losses.regression_losses. Qed.
+Theorem spaces_exist : spaces_exist_statement.
+Proof. exact Kernels.spaces_exist. Qed.
+Theorem settings_tried : settings_tried_statement.
+Proof. exact Certificate.settings_tried. Qed.
+Theorem penalised_svm : penalised_svm_statement.
+Proof. exact Penalised.penalised_svm. Qed.
+Theorem penalised_kernel_svm : penalised_kernel_svm_statement.
+Proof. exact Penalised.penalised_kernel_svm. Qed.
+Theorem penalised_huber : penalised_huber_statement.
+Proof. exact Penalised.penalised_huber. Qed.
+Theorem logistic_regression : logistic_regression_statement.
+Proof. exact Logistic.logistic_regression. Qed.
+Theorem ridge_regression : ridge_regression_statement.
+Proof. exact Ridge.ridge_regression. Qed.
+Theorem ridge_kernel : ridge_kernel_statement.
+Proof. exact Ridge.ridge_kernel. Qed.
+Theorem solver_error : solver_error_statement.
+Proof. exact Minimisers.solver_error. Qed.
+Theorem training_losses : training_losses_statement.
+Proof. exact Examples.training_losses. Qed.
+Theorem sgd_linear : sgd_linear_statement.
+Proof. exact Descent.sgd_linear. Qed.
+Theorem gradient_descent_linear : gradient_descent_linear_statement.
+Proof. exact Descent.gradient_descent_linear. Qed.
+Theorem subbagging_ensemble : subbagging_ensemble_statement.
+Proof. exact Subbagging.subbagging_ensemble. Qed.
+Theorem subbagging_majority : subbagging_majority_statement.
+Proof. exact Subbagging.subbagging_majority. Qed.
+Theorem mean_learner : mean_learner_statement.
+Proof. exact Coin.mean_learner. Qed.
+Theorem tasks_exist : tasks_exist_statement.
+Proof. exact Examples.tasks_exist. Qed.
+Theorem settings_exist : settings_exist_statement.
+Proof. exact Examples.settings_exist. Qed.
+Theorem orders_exist : orders_exist_statement.
+Proof. exact Examples.orders_exist. Qed.
+Theorem penalised_svm_attained : penalised_svm_attained_statement.
+Proof. exact Examples.penalised_svm_attained. Qed.

@@ -47,14 +47,14 @@ Let win step zs j r :=
 Lemma win_nested step zs j r s ts : (r <= s)%nat -> win step zs j s ts = true -> win step zs j r ts = true.
 Proof. intros H%le_INR. apply wins_weaken; intros; apply exp_le; nra. Qed.
 
-Lemma win_excludes step zs ys j r ts : sample N n zs -> sample N n ys -> (j < n)%nat -> distance zs ys = S r ->
+Lemma win_excludes step zs ys j r ts : sample N n zs -> sample N n ys -> (j < n)%nat -> mismatches zs ys = S r ->
   win step zs j r ts = true -> win step ys j O ts = true -> example j zs = example j ys.
 Proof.
   intros Hzs Hys Hj Hd. destruct (Nat.eq_dec (example j zs) (example j ys)) as [|Hne]; auto.
-  rewrite (distance_replace zs ys j) in Hd by (auto; destruct Hzs, Hys; congruence). injection Hd as Hd.
+  rewrite (mismatches_replace zs ys j) in Hd by (auto; destruct Hzs, Hys; congruence). injection Hd as Hd.
   assert (H : forall y, (y < N)%nat -> Rabs (m j zs y - m j ys y) <= INR r * (2 * gamma)).
   { intros y Hy. rewrite <- Hd, <- (Hignores j (example j ys) zs).
-    apply (distance_change N _ n (fun zs => m j zs y)); eauto. intros. now apply Hstable. }
+    apply (mismatches_change N _ n (fun zs => m j zs y)); eauto. intros. now apply Hstable. }
   setoid_rewrite Rabs_le_iff in H. apply wins_unique; apply exp_le; unfold b; simpl.
   - generalize (H (example j zs) ltac:(eauto)). nra.
   - generalize (H (example j ys) ltac:(eauto)). nra.

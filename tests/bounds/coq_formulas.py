@@ -18,24 +18,29 @@ _BUILT_IN = {
     "ln": mpmath.log,
     "exp": mpmath.exp,
     "tanh": mpmath.tanh,
+    "Rabs": abs,
     "Rmin": min,
+    "Rmax": max,
     "Rle_dec": operator.le,
 }
 # Coq's levels: a lower one binds tighter. A leading minus is at 35, and application is tighter than all.
 _OPERATORS = {
     "^": (30, operator.pow),
     "*": (40, operator.mul),
-    "/": (40, operator.truediv),
+    "/": (40, lambda a, b: a / b if b else 0),
     "+": (50, operator.add),
     "-": (50, operator.sub),
     "<": (70, operator.lt),
+    "<=": (70, operator.le),
     "/\\": (80, operator.and_),
+    "\\/": (85, operator.or_),
 }
+_ON_NAT = _OPERATORS | {"/": (40, lambda a, b: mpmath.floor(a / b)), "-": (50, lambda a, b: max(a - b, 0))}
 _END = ("", ")", "then", "else", *_OPERATORS)
 
 
-def _evaluate(body, values):
-    tokens = ["", *reversed(re.findall(r"\w+|/\\|\S", body))]
+def evaluate(body, values, operators=_OPERATORS):
+    tokens = ["", *reversed(re.findall(r"[\w.]+|/\\|\\/|<=|\S", body))]
 
     def up_to(closing):
         value = expression(100)
@@ -46,7 +51,7 @@ def _evaluate(body, values):
         token = tokens.pop()
         if token == "(":
             return up_to(")")
-        return mpmath.mpf(token) if token.isdigit() else (_BUILT_IN | FORMULAS | values)[token]
+        return mpmath.mpf(token) if token[0].isdigit() else (_BUILT_IN | FORMULAS | values)[token]
 
     def operand():
         if tokens[-1] == "-":
@@ -63,28 +68,29 @@ def _evaluate(body, values):
 
     def expression(limit):
         value = operand()
-        while tokens[-1] in _OPERATORS and _OPERATORS[tokens[-1]][0] < limit:
-            level, apply = _OPERATORS[tokens.pop()]
+        while tokens[-1] in operators and operators[tokens[-1]][0] < limit:
+            level, apply = operators[tokens.pop()]
             value = apply(value, expression(level))
         return value
 
     return up_to("")
 
 
-def _function(names, body):
+def _function(names, kind, body):
     signature = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in names.split()])
 
     def function(*positional, **keywords):
-        return _evaluate(body, signature.bind(*positional, **keywords).arguments)
+        values = signature.bind(*positional, **keywords).arguments
+        return evaluate(body, values, _ON_NAT if kind == "nat" else _OPERATORS)
 
     function.__signature__ = signature
     return function
 
 
-def _definitions(head):
+def definitions(head):
     return re.findall(rf"^Definition {head} :=(.*?)\.$", _source("Statements.v"), re.DOTALL | re.MULTILINE)
 
 
-FORMULAS = {name: _function(*rest) for name, *rest in _definitions(r"(\w+) \(([\w ]+) : R\)(?: : R)?")}
-STATEMENTS = dict(_definitions(r"(\w+)_statement"))
+FORMULAS = {name: _function(*rest) for name, *rest in definitions(r"(\w+) \(([\w ]+) : (R|nat)\)(?: : \w+)?")}
+STATEMENTS = dict(definitions(r"(\w+)_statement"))
 THEOREMS = set(re.findall(r"^Theorem (\w+) : \1_statement\.", _source("Theorems.v"), re.MULTILINE))

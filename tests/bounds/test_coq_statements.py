@@ -132,10 +132,10 @@ def test_a_theorem_has_the_sides_of_its_calculator():
             assert (each.sides == 2) == ("holds two_sided" in STATEMENTS[each.coq_theorem])
 
 
-def test_the_manual_lists_exactly_the_checked_calculators():
+def test_the_manual_lists_every_theorem_and_exactly_the_checked_calculators():
     page = (Path(__file__).parents[2] / "docs/proofs.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(\w+)` \|([^|]*)\|", page, re.MULTILINE)
-    assert {theorem for theorem, _ in rows} == THEOREMS
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == THEOREMS
+    rows = re.findall(r"^\| `(\w+)` \|([^|\n]*)\|[^|\n]*\|$", page, re.MULTILINE)
     listed = {name: theorem for theorem, cell in rows for name in re.findall(r"`(\w+)`", cell)}
     assert listed == {name: each.coq_theorem for name, each in CHECKED.items()}
 
