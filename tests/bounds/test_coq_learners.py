@@ -227,7 +227,7 @@ class RowRecorder(RegressorMixin, BaseEstimator):
 
 
 @pytest.mark.parametrize(
-    ("n", "bags", "size"), [(40, 8, 5), (40, 9, 5), (41, 30, 3), (43, 3, 2), (20, 14, 3)]
+    ("n", "bags", "size"), [(40, 8, 5), (40, 9, 5), (41, 27, 3), (43, 3, 2), (20, 14, 3)]
 )
 def test_subbagging(n, bags, size):
     shuffles = coq("shuffles", n, bags, size)
