@@ -32,7 +32,7 @@ def test_a_file_is_read_into_the_objects_that_the_pipeline_was_fitted_to(values,
     assert model.predict(frame[1:].infer_objects()).tolist() == expected
 
 
-@pytest.mark.parametrize("first", ["True", ""])
+@pytest.mark.parametrize("first", ["True", "", "None"])
 def test_a_fitted_model_gets_a_files_flags_as_pandas_reads_them(first, tmp_path):
     path = tmp_path / "flags.csv"
     path.write_text(f"x,y\n{first},a\n" + "True,a\nFalse,b\n" * 50)
@@ -139,6 +139,14 @@ def test_the_missing_words_of_a_file_are_missing_to_a_pipeline_that_pandas_fed(t
     assert inputs.rows(as_table(path)).x.isna().tolist() == [False, True, False]
 
 
+def test_numbers_with_leading_zeros_get_the_answers_of_the_frame_that_pandas_reads(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,n\n01,1\n02,2\n11,3\n")
+    table = as_table(path)
+    assert table.is_numeric("x")
+    inputs = RawColumns.of(table, ["x"], None, np.arange(3))
+    assert inputs.rows(table).x.tolist() == inputs.rows(as_table(pd.read_csv(path))).x.tolist() == [1, 2, 11]
+
+
 def fitted_and_saved(values, path):
     frame = pd.DataFrame({" x": values * 30, "n": np.arange(90.0) ** 0.5 % 1, "y": ["a", "b", "b"] * 30})
     frame.to_csv(path, index=False)
@@ -148,7 +156,8 @@ def fitted_and_saved(values, path):
 
 
 @pytest.mark.parametrize(
-    "values", [[" gold", "gold", "tin"], ["?", "a", "b"], ["$5", "$6", "$7"], ["007", "7", "8"]]
+    "values",
+    [[" gold", "gold", "tin"], ["?", "a", "b"], ["$5", "$6", "$7"], ["007", "7", "8"], ["01", "02", "03"]],
 )
 def test_a_fitted_model_gets_a_files_own_cells(values, tmp_path):
     model = fitted_and_saved(values, path := tmp_path / "t.csv")

@@ -64,12 +64,15 @@ def test_long_integers_with_a_gap_stay_apart_in_every_format(saved, form):
     [
         (["6.02e23", "1"], [6.02e23, 1]),
         (["08.5", "10"], [8.5, 10]),
-        (["12%", "0", "15 %"], [12, 0, 15]),
+        (["12%", "0", "0", "15 %"], [12, 0, 0, 15]),
         (["$5", "6", "7"], [5, 6, 7]),
     ],
 )
 def test_measurements_stay_numbers(saved, cells, values):
-    assert read_table(saved(*cells)).x.tolist() == values
+    path = saved(*cells)
+    assert read_table(path).x.tolist() == values
+    table = load_table(path)
+    assert table.following({"x": table.convention("x")}).numbers("x").tolist() == values
 
 
 @pytest.mark.parametrize(

@@ -64,9 +64,6 @@ class EncodedColumns:
         matrix = self.encoder.matrix(features)
         return matrix if self.form == "standardised" else matrix[:, :-1]
 
-    def rows(self, table: Table) -> Floats:
-        return self.encoded(Features.read(table, self.encoder.is_numeric))
-
 
 @dataclass(frozen=True)
 class RawColumn:
@@ -109,7 +106,10 @@ class RawColumn:
         if self.levels is not None and table.has_types and cells.dropna().isin(self.levels).all():
             return pd.Series(pd.Categorical(cells.astype(object), self.levels, self.ordered))
         if self.kind != "text":
-            return self._parsed(table.text([name])[name].mask(table.is_missing(name)), table, name)
+            texts = table.text([name])[name]
+            return self._parsed(
+                texts.mask(texts.str.casefold().isin(table.template.missing_words)), table, name
+            )
         spelt = table.text([name])[name] if self.missing is None else pd.Series(table.own_text(name))
         if self.levels is not None:
             # Spellings match exactly where they can, since two levels may differ by case alone.
@@ -190,19 +190,20 @@ def _readings(table: Table, name: str, label: Any) -> list[RawColumn]:
     if (numbers.notna() | texts.isin(_PANDAS_MISSING)).all() and not table.is_declared_text(name):
         kind: Any = "number" if numbers.dtype.kind == "f" else "integer"
         as_numbers = RawColumn(label, str(numbers.dtype), kind)
-        return [as_numbers, as_numbers if table.is_numeric(name) else as_text]
+        return [as_numbers, as_numbers if table.series(name).dtype.kind in "if" else as_text]
     return [as_text, replace(as_text, missing=("",))]
 
 
 def _as_pandas_reads(table: Table, name: str) -> "pd.Series[Any]":
-    """A file's column, with the words true and false as flags. A user's model expects them so."""
+    """A file's column, with 007 as a number and true and false as flags. A user's model expects them so."""
     cells = table.series(name)
     if table.has_types or cells.dtype.kind != "O" or table.is_declared_text(name):
         return cells
-    flags = cells.astype(object).map(
-        lambda cell: {"true": True, "false": False}.get(str(cell).lower(), np.nan)
-    )
-    return flags if flags.notna().any() and flags.isna().equals(cells.isna()) else cells
+    if table.is_numeric(name):
+        return RawColumn(name, "int64", "integer").read(table, name, verbatim=False)  # type: ignore[no-any-return]
+    words = pd.Series(table.own_text(name), dtype=object).mask(cells.isna() | (cells == "None"))
+    flags = words.map(lambda cell: {"true": True, "false": False}.get(str(cell).lower(), np.nan))
+    return flags if flags.notna().any() and flags.isna().equals(words.isna()) else cells
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from stabgen.data.tables.spelling import cell_text, tidy
 from stabgen.validation import Integers
 
 _LEADING_ZERO = re.compile(r"0\d+")
+_INTEGER = re.compile(r"\+?(0|-?[1-9][0-9]{0,18})(?:[.,]0{0,2})?")
 
 
 class DistinctCells:
@@ -49,27 +50,29 @@ class DistinctCells:
         """The commonest unit beside a number."""
         with_unit = self.numerals.is_number & (self.numerals.units != "")
         totals = pd.Series(self.counts[with_unit]).groupby(self.numerals.units[with_unit]).sum()
-        is_usual = len(totals) and 2 * totals.max() > self.counts[self.numerals.is_number].sum()
-        return str(totals.idxmax()) if is_usual else ""
+        return str(totals.idxmax()) if len(totals) else ""
 
     @cached_property
     def is_number(self) -> NDArray[np.bool_]:
-        """Another word after a number may make a label, as in 1 year and 6 months. Money never does."""
-        return np.asarray(
-            self.numerals.is_number & np.isin(self.numerals.units, ["", self.unit, "%", *CURRENCIES])
-        )
+        """Other words after numbers may make labels, as in 1 year and 6 months. Money never does."""
+        is_number, units = self.numerals.is_number, self.numerals.units
+        is_usual = 2 * self.counts[is_number & (units == self.unit)].sum() > self.counts[is_number].sum()
+        return np.asarray(is_number & np.isin(units, ["", "%", *CURRENCIES, self.unit * bool(is_usual)]))
 
     @cached_property
-    def code(self) -> str | None:
-        """A cell which shows that these whole numbers are codes: floats would drop its zero or its digits."""
+    def has_leading_zeros(self) -> bool:
+        """Whether a whole number starts with a zero, as a postcode may."""
+        return any(map(_LEADING_ZERO.fullmatch, self.texts))
+
+    @cached_property
+    def clash(self) -> str | None:
+        """A whole number that a float would not tell from another, such as 007 beside 7."""
         values = self.numerals.values(".", only=False)
-        if (values != np.floor(values))[~np.isnan(values)].any():
-            return None
-        if padded := next(filter(_LEADING_ZERO.fullmatch, self.texts), None):
-            return padded
-        is_long = np.abs(values) >= 2**53
+        at_risk = np.abs(values) >= 2**53
+        if self.has_leading_zeros:
+            at_risk |= np.array([text.isdecimal() for text in self.texts])
         by_value: dict[float, str] = {}
-        for text, value in zip(compress(self.texts, is_long), values[is_long], strict=True):
+        for text, value in zip(compress(self.texts, at_risk), values[at_risk], strict=True):
             if "e" not in text.lower() and by_value.setdefault(value, text) != text:
                 return text
         return None
@@ -81,3 +84,25 @@ class DistinctCells:
     @property
     def numeric_share(self) -> float:
         return float(self.counts[self.is_number].sum() / max(self.counts[~self.is_missing].sum(), 1))
+
+    def long_integers(self) -> "pd.Series[Any] | None":
+        if not (np.abs(self.numerals.with_point) >= 2**53).any():
+            return None
+        exact = [int(found[1]) if (found := _INTEGER.fullmatch(text)) else None for text in self.texts]
+        if any(value is None or abs(value) >= 2**63 for value in compress(exact, ~self.is_missing)):
+            return None
+        integers = pd.Series(pd.array(exact, dtype="Int64")[self.codes])
+        return integers if integers.hasnans else integers.astype(np.int64)
+
+    def doubtful_words(self) -> list[str]:
+        if not self.is_missing.any() or self.numeric_share >= 0.5:
+            return []
+        styles = set(map(_style, compress(self.texts, ~self.is_missing))) - {None}
+        return [word for word in compress(self.texts, self.is_missing) if _style(word) in styles]
+
+
+def _style(text: str) -> str | None:
+    """How a code is written, if ``text`` is one."""
+    if text.isalpha() and text.isupper():
+        return "capitals"
+    return "sign" if len(text) == 1 and not text.isalnum() else None

@@ -1,6 +1,5 @@
 """A table's cells, and each column read as numbers or as labels on request."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,8 +18,6 @@ from stabgen.data.tables.spelling import cell_text, fold, tidy
 from stabgen.errors import option
 from stabgen.text import listed, shown
 from stabgen.validation import ArgumentError, Floats, Integers, suggestion
-
-_INTEGER = re.compile(r"([+-]?[0-9]{1,19})(?:[.,]0{0,2})?")
 
 
 @dataclass(frozen=True)
@@ -179,11 +176,7 @@ class Table:
 
     def doubtful_words(self, name: str) -> list[str]:
         """The words for a missing value that are written like a column's labels, as NA is beside EU."""
-        column = self._column(name)
-        if self.options.missing is not None or not column.is_missing.any() or column.numeric_share >= 0.5:
-            return []
-        styles = set(map(_style, compress(column.texts, ~column.is_missing))) - {None}
-        return [word for word in compress(column.texts, column.is_missing) if _style(word) in styles]
+        return self._column(name).doubtful_words() if self.options.missing is None else []
 
     def is_declared_text(self, name: str) -> bool:
         """Whether ``text_columns`` names a column."""
@@ -197,21 +190,22 @@ class Table:
             return True
         column = self._column(name)
         share = column.numeric_share
-        if share >= 0.5 and column.code:
+        if share >= 0.5 and column.clash:
             self.note(
-                f"Column {shown(name)} is read as categories, since a number would not keep every digit of "
-                f"{shown(column.code)}."
+                f"Column {shown(name)} is read as categories, since a number would not tell "
+                f"{shown(column.clash)} from another of its values."
             )
             return False
         if self.has_types and share >= 0.5 and column.holds_only_text:
+            is_numeric = share == 1 and not column.has_leading_zeros
             self.note(
                 f"Column {shown(name)} has the type of text, and is read as numbers, since it holds nothing "
                 f"else (override: {option('text_columns')})."
-                if share == 1
+                if is_numeric
                 else f"Column {shown(name)} has the type of text, so it is read as categories, though "
                 f"{share:.0%} of it looks like numbers."
             )
-            return share == 1
+            return is_numeric
         if 0.1 <= share < 0.5:
             self.note(f"Column {shown(name)} is read as categories, since only {share:.0%} of it is numbers.")
         return share >= 0.5
@@ -254,7 +248,7 @@ class Table:
         if (integers := self.long_integers(name)) is not None:
             return integers
         column = self._column(name)
-        if self.is_numeric(name):
+        if self.is_numeric(name) and not column.has_leading_zeros:
             values = self.numbers(name)
             if not (np.abs(values) >= 2**53).any():
                 return pd.Series(values.astype(np.int64) if (values % 1 == 0).all() else values)
@@ -268,17 +262,7 @@ class Table:
 
     def long_integers(self, name: str) -> "pd.Series[Any] | None":
         """A column of plain whole numbers, exactly, if some are too long for a float and all fit 64 bits."""
-        column = self._column(name)
-        if self.is_declared_text(name) or not (np.abs(column.numerals.with_point) >= 2**53).any():
-            return None
-        found = [_INTEGER.fullmatch(text) for text in column.texts]
-        exact = [
-            int(each[1]) if each and str(int(each[1])) == each[1].lstrip("+") else None for each in found
-        ]
-        if any(v is None or abs(v) >= 2**63 for v in compress(exact, ~column.is_missing)):
-            return None
-        integers = pd.Series(pd.array(exact, dtype="Int64")[column.codes])
-        return integers if integers.hasnans else integers.astype(np.int64)
+        return None if self.is_declared_text(name) else self._column(name).long_integers()
 
     def convention(self, name: str) -> Convention:
         """How `numbers` reads a column."""
@@ -357,7 +341,7 @@ class Table:
         with_unit = is_number & (units != "")
         unit = earlier.unit if earlier else ""
         if not unit and (not earlier or self.template.revision == 1 or column.unit in CURRENCIES):
-            unit = column.unit or next(iter(units[with_unit]), "")
+            unit = column.unit
         is_odd, is_bare = with_unit & (units != unit), is_number & (units == "") & (values != 0)
         if unit not in ("", *CURRENCIES) and self.template.revision > 1:
             # New rows may omit the unit, but 0.12 could be 12% or 0.12%. A frame holds what `series` gave.
@@ -419,10 +403,3 @@ class Table:
 
 def _has_long_numbers(cells: "pd.Series[Any]") -> bool:
     return cells.dtype.kind in "iu" and bool(((cells >= 2**53) | (cells <= -(2**53))).any())
-
-
-def _style(text: str) -> str | None:
-    """How a code is written, if ``text`` is one."""
-    if text.isalpha() and text.isupper():
-        return "capitals"
-    return "sign" if len(text) == 1 and not text.isalnum() else None
