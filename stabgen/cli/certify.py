@@ -21,13 +21,21 @@ if TYPE_CHECKING:
 @click.option(
     "--learner",
     metavar="NAME",
-    help=f"{shared.LEARNER_HELP} Default: by target.",
+    help=f"{shared.LEARNER_HELP} Default: several.",
 )
 @click.option("--estimator", metavar="DOTTED.NAME", help="Any scikit-learn estimator, or its class.")
 @click.option(
     "--method",
     type=click.Choice(["best", "stability", "out_of_bag", "holdout"]),
-    help="How to bound the risk; best returns the model with the least bound. Default: by learner.",
+    help="How to bound the risk. Default: best, which tries several models, unless you name or set one.",
+)
+@click.option(
+    "--group", metavar="COLUMN", help="The column that names each row's subject, which the bound then counts."
+)
+@click.option(
+    "--independent",
+    is_flag=True,
+    help="State that the rows are independent, whatever repeats or dates they hold.",
 )
 @click.option(
     "--holdout-share", type=float, help="The share of the rows that a holdout tests.  [default: 0.2]"
@@ -67,18 +75,18 @@ def command(
 ) -> None:
     """Train a model on TABLE, and prove a bound on its risk on new rows.
 
-    TABLE is a CSV, TSV, xlsx or Parquet file, gzipped or not. For the least bound, pass --method best or a
-    good --estimator. A dotted name is also sought in the working directory, and its code is run.
+    TABLE is a CSV, TSV, xlsx or Parquet file, gzipped or not. A dotted name is also sought in the working
+    directory, and its code is run.
 
     \b
-      stabgen certify loans.csv --target default --method best --save loan-model
+      stabgen certify loans.csv --target default --save loan-model
       stabgen certify loans.csv --target default --estimator sklearn.ensemble.HistGradientBoostingClassifier
     """
     if (predict is None) != (out is None):
         raise ValueError("--predict TABLE and --out FILE go together. Give both, or neither.")
     _check_outputs(save, out, [path, predict], overwrite=overwrite)
     names = ("learner", "estimator", "method", "holdout_share", "delta", "seed", "loss", "vote", "goal")
-    settings = {name: given[name] for name in (*names, "pilot_share")}
+    settings = {name: given[name] for name in (*names, "pilot_share", "group", "independent")}
     settings["ranges"] = shared.parsed_ranges(given["ranges"])
     settings["params"] = shared.parsed_settings("--param", given["params"])
     with ExitStack() as context:

@@ -1,7 +1,7 @@
 """Splitting a pilot off a table, and fitting on it all that the main rows must not influence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from stabgen.data.preprocessing import Encoder, check_encoded_size, share_inside
 from stabgen.data.tables import Table
 from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
 from stabgen.errors import option
-from stabgen.text import listed
+from stabgen.text import listed, shown
 from stabgen.validation import SEED, Integers, Range
 
 MIN_ROWS = 30
@@ -24,8 +24,9 @@ PILOT_SHARE = Range("a share above 0 and at most 0.5", 0, 0.5, includes_high=Tru
 class Split:
     """A table's usable rows, cleaned and divided.
 
-    ``order`` is the seeded shuffle whose first ``pilot_size`` rows are the pilot. ``target`` and
-    ``encoder`` were fitted on those rows alone. ``features`` and ``y`` hold every row, in table order.
+    ``order`` is the seeded shuffle whose first ``pilot_size`` rows are the pilot. ``encoder``
+    was fitted on those rows alone. ``features``, ``y`` and ``subjects`` hold every row, in
+    table order. Subjects are numbered as the shuffle meets them. Without a ``group``, each row is one.
     """
 
     table: Table
@@ -37,6 +38,8 @@ class Split:
     y: NDArray[Any]
     ranges: Ranges
     keep: tuple[str, ...]
+    subjects: Integers
+    group: str | None
 
     @property
     def pilot(self) -> Integers:
@@ -44,7 +47,11 @@ class Split:
 
     @property
     def main(self) -> Integers:
-        return np.sort(self.order[self.pilot_size :])
+        return np.sort(self.one_each(self.order[self.pilot_size :]))
+
+    def one_each(self, rows: Integers) -> Integers:
+        """Each subject's first row among these shuffled ones. Such rows are independent."""
+        return rows[np.unique(self.subjects[rows], return_index=True)[1]]
 
     def refitted(self, rows: Integers) -> Encoder:
         """An encoder like the pilot's, fitted on other rows."""
@@ -64,47 +71,37 @@ def split_table(
     pilot_share: float = 0.1,
     seed: int = 0,
     encodes: bool = True,
+    group: object = None,
 ) -> Split:
-    """Draw the pilot by position, unstratified, and fit the preprocessing and the target's range on it.
+    """Draw the pilot by position, unstratified, and fit the preprocessing on it.
 
-    Column types and the label set come from the whole table, unless it is protected: then they come from
-    the pilot too, and no row is left out. There is no pilot if ``ranges`` leave nothing to fit.
+    Column types and the label set come from the whole table. So does the scale of a target with no range,
+    which the caller must replace. There is no pilot if ``ranges`` leave nothing to fit.
     Unless it ``encodes``, no feature is read, since the model brings its own preprocessing.
     """
     pilot_share, seed = PILOT_SHARE.number("pilot_share", pilot_share), SEED.integer("seed", seed)
     name = table.find(target, "target")
     names, public = feature_names(table, name, features, drop), checked_ranges(table, ranges)
     names = names if encodes else []
-    table = table if table.protected else rows_with_target(table, name)
-    if len(table) < MIN_ROWS:
-        raise ValueError(
-            f"{table.source} has too few rows: {len(table)} usable, and at least {MIN_ROWS} are needed. "
-            "Useful guarantees take thousands."
-        )
-    order = np.random.default_rng(seed).permutation(len(table))
-    size = max(MIN_PILOT_ROWS, round(pilot_share * len(table)))
+    table = rows_with_target(table, name)
+    group = None if group is None else table.find(group, "group")
+    order, subjects = _shuffled(table, group, seed)
+    size = int(np.sum(subjects < max(MIN_PILOT_ROWS, round(pilot_share * (subjects.max() + 1)))))
     if public or not encodes:
         lacking = _lacking_ranges(table, name, names, public, task=task, positive=positive)
         size = size if lacking else 0
         if lacking and public:
             table.notices.append(f"A pilot is still needed, since no public range covers {listed(lacking)}.")
     pilot = np.sort(order[:size])
-    known = table
-    if table.protected:
-        known = replace(table.take(pilot), protected=False)
-        table = replace(table, pilot_mark="," if size and known.evident_marks == {","} else ".")
 
     fitted: Target
-    if not is_regression(known, name, task=task, positive=positive, has_range=name in public):
-        fitted = class_target(known, name, positive, is_complete=not table.protected)
+    if not is_regression(table, name, task=task, positive=positive, has_range=name in public):
+        fitted = class_target(table, name, positive, is_complete=True)
     elif name in public:
         fitted = NumericTarget(name, *public[name])
     else:
-        fitted = NumericTarget.spanning(name, table.numbers(name)[pilot])
-    is_numeric = {column: column in public or known.is_numeric(column) for column in names}
-    if table.protected and size:
-        # Pilot rows are not secret, so their faults are reported as usual.
-        Features.read(known, is_numeric)
+        fitted = NumericTarget.spanning(name, table.numbers(name))
+    is_numeric = {column: column in public or table.is_numeric(column) for column in names}
     cleaned, keep = Features.read(table, is_numeric), () if features is None else tuple(names)
     inside = share_inside(fitted.kind)
     encoder = Encoder.fit(
@@ -112,31 +109,47 @@ def split_table(
         ranges=public,
         inside=inside,
         keep=keep,
-        note=known.note,
+        note=table.note,
         rows_to_encode=len(table),
     )
-    if not table.protected:
-        # An encoder that is refitted on more rows can meet more categories than the pilot's did.
-        check_encoded_size(cleaned, public, keep)
+    # An encoder that is refitted on more rows can meet more categories than the pilot's did.
+    check_encoded_size(cleaned, public, keep)
     if encodes and not encoder.parts:
         raise ValueError(
             f"No feature is left: in the {size:,} pilot rows, each of {listed(names)} is constant or looks "
             f"like an identifier. Name the ones to use with {option('features')}, "
             f"or raise {option('pilot_share')}."
         )
-    return Split(table, order, size, fitted, encoder, cleaned, fitted.encode(table), public, keep)
+    return Split(
+        table, order, size, fitted, encoder, cleaned, fitted.encode(table), public, keep, subjects, group
+    )
+
+
+def _shuffled(table: Table, group: str | None, seed: int) -> tuple[Integers, Integers]:
+    """The rows in random order with each subject's together, and the place of each row's subject."""
+    codes = np.arange(len(table)) if group is None else table.labels(group).codes
+    if group is not None and (codes < 0).any():
+        raise ValueError(
+            f"{table.place(int(codes.argmin()), group)}: the subject is missing, so this row cannot be kept "
+            f"with its subject's others. Fill it in, remove such rows, or check {option('missing')}."
+        )
+    if (count := len(np.unique(codes))) < MIN_ROWS:
+        unit = "rows" if group is None else f"subjects in {shown(group)}"
+        raise ValueError(
+            f"{table.source} has too few {unit}: {count} usable, and at least {MIN_ROWS} are needed. "
+            "Useful guarantees take thousands."
+        )
+    rng = np.random.default_rng(seed)
+    subjects = np.argsort(rng.permutation(count))[codes]
+    return np.lexsort((rng.random(len(codes)), subjects)), subjects
 
 
 def _lacking_ranges(
     table: Table, target: str, names: list[str], public: Ranges, *, task: str | None, positive: Any
 ) -> list[str]:
-    """The columns that still need a pilot. Of a protected table, only what was declared is known."""
-    if table.protected:
-        lacking = [name for name in names if name not in public and not table.is_declared_text(name)]
-        target_lacks = target not in public and positive is None
-    else:
-        lacking = [name for name in names if name not in public and table.is_numeric(name)]
-        target_lacks = target not in public and is_regression(
-            table, target, task=task, positive=positive, has_range=False
-        )
+    """The columns that still need a pilot."""
+    lacking = [name for name in names if name not in public and table.is_numeric(name)]
+    target_lacks = target not in public and is_regression(
+        table, target, task=task, positive=positive, has_range=False
+    )
     return lacking + [target] * target_lacks

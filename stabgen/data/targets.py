@@ -69,11 +69,15 @@ class ClassTarget:
 
 @dataclass(frozen=True)
 class NumericTarget:
-    """A number clipped to [low, high] and mapped onto [-1, 1]. A missing one counts as the middle."""
+    """A number clipped to [low, high] and mapped onto [-1, 1]. A missing one counts as the middle.
+
+    Unless the range ``is_stated``, it is only a scale, and numbers beyond it stay as they are.
+    """
 
     name: str
     low: float
     high: float
+    is_stated: bool = True
     kind = "numeric"
 
     @classmethod
@@ -97,14 +101,13 @@ class NumericTarget:
 
     def clipped(self, values: NDArray[Any]) -> Floats:
         """Numbers within the range, and still in the target's units."""
-        clipped: Floats = np.nan_to_num(
-            values.astype(np.float64).clip(self.low, self.high), nan=self.low + self.width / 2
-        )
-        return clipped
+        numbers = np.nan_to_num(values.astype(np.float64), nan=self.low + self.width / 2)
+        return np.asarray(numbers.clip(self.low, self.high) if self.is_stated else numbers)
 
     def scaled(self, values: NDArray[Any]) -> Floats:
-        shares = (values.astype(np.float64).clip(self.low, self.high) - self.low) / self.width
-        return np.asarray(np.nan_to_num(2 * shares - 1).clip(-1, 1))
+        with np.errstate(over="ignore"):
+            codes = 2 * ((self.clipped(values) - self.low) / self.width) - 1
+        return codes.clip(-1, 1) if self.is_stated else codes.clip(-1e100, 1e100)
 
     def decode(self, predictions: Floats) -> Floats:
         values: Floats = self.low + (predictions.clip(-1, 1) + 1) / 2 * self.width

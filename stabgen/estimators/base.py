@@ -2,12 +2,14 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -19,9 +21,10 @@ from stabgen.validation import COUNT, ArgumentError, Floats
 
 _MUCH_OF_THE_DATA = 0.1
 _ROUNDING = 1e-6
+_BOUNDS = ("feature_bound", "target_bound")
 _FITTED_ATTRIBUTES = (
     *("model_", "learner_", "n_samples_", "stability_", "empirical_risk_", "out_of_bag_risk_"),
-    *("classes_", "vote_", "n_features_in_", "feature_names_in_"),
+    *("classes_", "vote_", "n_features_in_", "feature_names_in_", "_reach"),
 )
 
 
@@ -47,6 +50,12 @@ def warn_if_many_exceed(sizes: Floats, bound: float, setting: str, what: str) ->
             OutOfBoundsWarning,
             stacklevel=4,
         )
+
+
+def stated_bounds(estimator: Any) -> dict[str, Any]:
+    """The bounds that the user gave. A learner takes any other to be 1."""
+    bounds = {name: getattr(estimator, name, None) for name in _BOUNDS}
+    return {name: bound for name, bound in bounds.items() if bound is not None}
 
 
 def clipped_targets(y: Any, bound: float) -> Floats:
@@ -80,6 +89,8 @@ class StableEstimator(BaseEstimator, ABC):
     """A learner as a scikit-learn estimator. A class that sets ``_has_proof`` fits exactly as it does."""
 
     learner_: Trainable
+    # The bounds that were read off the training rows, because nobody stated any. No proof allows that.
+    _reach: Mapping[str, float] = MappingProxyType({})
 
     @abstractmethod
     def _learner(self, n: int) -> Trainable:
@@ -94,7 +105,28 @@ class StableEstimator(BaseEstimator, ABC):
 
     def _bounding_learner(self, n: int, *, reset: bool) -> Trainable:
         """A fitted model keeps its bounds, whatever ``set_params`` has done since."""
-        return self._learner(n) if reset else self.learner_
+        return self._reaching()._learner(n) if reset else self.learner_
+
+    def _reaching(self) -> Self:
+        return clone(self).set_params(**self._reach) if self._reach else self
+
+    def _read_reach(self, y: Any, X: Floats | None = None) -> None:
+        """Let targets beyond 1 be as they are, and their rows too, unless a bound was stated for them."""
+        stated, largest = stated_bounds(self), float(np.abs(np.asarray(y, dtype=np.float64)).max())
+        if getattr(self, "target_bound", 1) is None and largest > 1 + _ROUNDING:
+            self._reach = {"target_bound": largest}
+            if X is not None and "feature_bound" not in stated:
+                self._reach["feature_bound"] = float(np.hypot.reduce(X, axis=1, initial=0).max()) or 1.0
+
+    def _proved_stability(self) -> Stability:
+        check_is_fitted(self, "model_")
+        if self.stability_ is None:
+            raise ValueError(
+                f"The targets reach {self._reach['target_bound']:g}, and a certificate needs a limit on them "
+                "that you knew beforehand. Give it as target_bound, and the rows' as feature_bound if the "
+                "estimator has one, and fit again."
+            )
+        return self.stability_
 
     def learner_at(self, n: int) -> Trainable:
         """The learner underneath, with the C, step or bags that it has on ``n`` rows."""
@@ -106,8 +138,9 @@ class StableEstimator(BaseEstimator, ABC):
         return learner.pinned(n)
 
     def pinned_params(self, n: int) -> dict[str, Any]:
-        """Parameters that keep, on any number of rows, the strength that this estimator has on ``n``."""
-        return {**self.learner_at(n).pinned_settings(), "gamma": None}
+        """Parameters that keep, on any rows, the strength and the bounds that `stability_at` is about."""
+        bounds = {name: 1.0 for name in _BOUNDS if getattr(self, name, 1) is None}
+        return {**self.learner_at(n).pinned_settings(), "gamma": None, **bounds}
 
     def stability_at(self, n: int) -> Stability:
         """Return the proved stability constants, which need no data.
@@ -147,9 +180,9 @@ class StableEstimator(BaseEstimator, ABC):
         self._forget_fit()
         try:
             X, y = self._training_data(X, y, reset=True)
-            learner = self.learner_at(len(y))
+            learner = self._reaching().learner_at(len(y))
             self.model_, self.learner_, self.n_samples_ = learner.fit(X, y), learner, len(y)
-            self.stability_ = learner.stability(len(y))
+            self.stability_ = None if self._reach else learner.stability(len(y))
             self._measure(X, y)
         except BaseException:
             # Keeping the earlier fit would not do: in a pipeline, the steps before it have been refitted.
@@ -202,12 +235,17 @@ class StableEstimator(BaseEstimator, ABC):
         -------
         Certificate
             The bound, with its assumptions.
+
+        Raises
+        ------
+        ValueError
+            If a regressor was fitted to targets beyond 1, and has no ``target_bound``.
         """
-        check_is_fitted(self, "model_")
+        stability = self._proved_stability()
         return stability_certificate(
             empirical_risk=self.empirical_risk_,
             n=self.n_samples_,
-            stability=self.stability_,
+            stability=stability,
             delta=delta,
             solver_error=self.model_.solver_error,
             settings_tried=settings_tried,

@@ -8,8 +8,9 @@ from stabgen.guarantees import Certificate, Stability
 from stabgen.validation import COUNT, DELTA
 
 _CHECKED_PROOF = (
-    "The bound's proof is model-written and not peer-reviewed. Coq checks it for finite populations (theorem "
-    "risk), but not the step to other distributions, the learner's gamma or the floating-point code."
+    "The proofs are model-written and not peer-reviewed. For finite populations, Coq checks the bound "
+    "(theorem risk) and the gamma of stabgen's own learners. It does not check the step to other "
+    "distributions or the floating-point code."
 )
 _UNCHECKED_PROOF = "The bound's proof is model-written and not peer-reviewed, and Coq has not checked it."
 PROOF_NOTES = (_CHECKED_PROOF, _UNCHECKED_PROOF)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from stabgen.estimators.base import stated_bounds
 from stabgen.estimators.scored import ScoredRegressor, linear_or_kernel, strength
 from stabgen.learners.huber import Huber
 from stabgen.learners.kernel_ridge import KernelRidge
@@ -24,17 +25,19 @@ class StableRidge(ScoredRegressor):
         target is 0.5 / sqrt(n).
     loss : {"squared", "absolute"}, default "squared"
         The loss that is certified, scaled to [0, 1].
-    feature_bound : float, default 1
-        The largest norm of a row, known beforehand. Longer rows are projected.
-    target_bound : float, default 1
-        The largest size of a target, known beforehand. Targets and predictions are clipped to it.
+    feature_bound : float, optional
+        The largest norm of a row, known beforehand. Longer rows are projected. Without it, the bound is 1,
+        or there is none if the fit has no certificate.
+    target_bound : float, optional
+        The largest size of a target, known beforehand. Targets and predictions are clipped to it. Without
+        it, targets within ±1 have the bound 1, and larger ones are fitted as they are, with no certificate.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,)
         The weights, which are read-only.
-    stability_ : Stability
-        The proved constants on as many rows as it was fitted to.
+    stability_ : Stability or None
+        The proved constants on as many rows as it was fitted to, or None if the fit has no certificate.
     empirical_risk_ : float
         The mean of the certified loss on the training rows.
     n_samples_, n_features_in_ : int
@@ -62,8 +65,8 @@ class StableRidge(ScoredRegressor):
         *,
         gamma: float | None = None,
         loss: str = "squared",
-        feature_bound: float = 1.0,
-        target_bound: float = 1.0,
+        feature_bound: float | None = None,
+        target_bound: float | None = None,
     ) -> None:
         self.alpha = alpha
         self.gamma = gamma
@@ -74,8 +77,7 @@ class StableRidge(ScoredRegressor):
     def _learner(self, n: int) -> Ridge:
         return Ridge(
             loss=self.loss,
-            feature_bound=self.feature_bound,
-            target_bound=self.target_bound,
+            **stated_bounds(self),
             **strength(n, self.gamma, alpha=self.alpha),
         )
 
@@ -103,10 +105,12 @@ class StableKernelRidge(ScoredRegressor):
         More rows than this are refused, unless ``random_features`` is set.
     loss : {"squared", "absolute"}, default "squared"
         The loss that is certified, scaled to [0, 1].
-    feature_bound : float, default 1
-        The largest norm of a row, known beforehand. Longer rows are projected.
-    target_bound : float, default 1
-        The largest size of a target, known beforehand. Targets and predictions are clipped to it.
+    feature_bound : float, optional
+        The largest norm of a row, known beforehand. Longer rows are projected. Without it, the bound is 1,
+        or there is none if the fit has no certificate.
+    target_bound : float, optional
+        The largest size of a target, known beforehand. Targets and predictions are clipped to it. Without
+        it, targets within ±1 have the bound 1, and larger ones are fitted as they are, with no certificate.
     random_state : int, RandomState or None, default 0
         The seed of the random features. Do not choose it by its result.
 
@@ -114,8 +118,8 @@ class StableKernelRidge(ScoredRegressor):
     ----------
     coef_ : ndarray of shape (n_features,)
         The weights, which are read-only. Only the linear kernel has them.
-    stability_ : Stability
-        The proved constants on as many rows as it was fitted to.
+    stability_ : Stability or None
+        The proved constants on as many rows as it was fitted to, or None if the fit has no certificate.
     empirical_risk_ : float
         The mean of the certified loss on the training rows.
     n_samples_, n_features_in_ : int
@@ -147,8 +151,8 @@ class StableKernelRidge(ScoredRegressor):
         random_features: int | None = None,
         max_kernel_rows: int = 10_000,
         loss: str = "squared",
-        feature_bound: float = 1.0,
-        target_bound: float = 1.0,
+        feature_bound: float | None = None,
+        target_bound: float | None = None,
         random_state: Any = 0,
     ) -> None:
         self.alpha = alpha
@@ -164,7 +168,7 @@ class StableKernelRidge(ScoredRegressor):
 
     def _learner(self, n: int) -> Penalised:
         penalty = strength(n, self.gamma, alpha=self.alpha)
-        settings = {"loss": self.loss, "target_bound": self.target_bound, **penalty}
+        settings = {"loss": self.loss, **penalty}
         return linear_or_kernel(self, Ridge, KernelRidge, settings)
 
 
@@ -186,17 +190,19 @@ class StableHuberRegressor(ScoredRegressor):
         The size of a residual beyond which the training loss is linear.
     loss : {"squared", "absolute"}, default "absolute"
         The loss that is certified, scaled to [0, 1].
-    feature_bound : float, default 1
-        The largest norm of a row, known beforehand. Longer rows are projected.
-    target_bound : float, default 1
-        The largest size of a target, known beforehand. Targets and predictions are clipped to it.
+    feature_bound : float, optional
+        The largest norm of a row, known beforehand. Longer rows are projected. Without it, the bound is 1,
+        or there is none if the fit has no certificate.
+    target_bound : float, optional
+        The largest size of a target, known beforehand. Targets and predictions are clipped to it. Without
+        it, targets within ±1 have the bound 1, and larger ones are fitted as they are, with no certificate.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,)
         The weights, which are read-only.
-    stability_ : Stability
-        The proved constants on as many rows as it was fitted to.
+    stability_ : Stability or None
+        The proved constants on as many rows as it was fitted to, or None if the fit has no certificate.
     empirical_risk_ : float
         The mean of the certified loss on the training rows.
     n_samples_, n_features_in_ : int
@@ -225,8 +231,8 @@ class StableHuberRegressor(ScoredRegressor):
         gamma: float | None = None,
         threshold: float = 0.1,
         loss: str = "absolute",
-        feature_bound: float = 1.0,
-        target_bound: float = 1.0,
+        feature_bound: float | None = None,
+        target_bound: float | None = None,
     ) -> None:
         self.C = C
         self.gamma = gamma
@@ -239,7 +245,6 @@ class StableHuberRegressor(ScoredRegressor):
         return Huber(
             threshold=self.threshold,
             loss=self.loss,
-            feature_bound=self.feature_bound,
-            target_bound=self.target_bound,
+            **stated_bounds(self),
             **strength(n, self.gamma, C=self.C),
         )

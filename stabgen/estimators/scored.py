@@ -14,6 +14,7 @@ from stabgen.estimators.base import (
     clipping_assumption,
     observed_classes,
     seed_from,
+    stated_bounds,
     warn_if_many_exceed,
 )
 from stabgen.learners.base import default_gamma
@@ -41,13 +42,14 @@ def linear_or_kernel(
     if one_of("kernel", estimator.kernel, ("linear", "rbf")) == "linear":
         if estimator.random_features is not None:
             raise ArgumentError("random_features", estimator.random_features, 'None unless kernel="rbf"')
-        return linear(feature_bound=estimator.feature_bound, **settings)
+        return linear(**settings, **stated_bounds(estimator))
     return kernelised(
         bandwidth=estimator.bandwidth,
         random_features=estimator.random_features,
         max_kernel_rows=estimator.max_kernel_rows,
         seed=0 if estimator.random_features is None else seed_from(estimator.random_state),
         **settings,
+        **{name: bound for name, bound in stated_bounds(estimator).items() if name != "feature_bound"},
     )
 
 
@@ -77,7 +79,8 @@ class ScoredEstimator(StableEstimator):
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "model_")
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        scores: Floats = self.model_.scores(self._within_bounds(X, self.learner_))
+        X = X if "feature_bound" in self._reach else self._within_bounds(X, self.learner_)
+        scores: Floats = self.model_.scores(X)
         return scores
 
     def _own_assumptions(self) -> list[str]:
@@ -163,10 +166,12 @@ class LogisticClassifier(ScoredClassifier):
 
 
 class ScoredRegressor(RegressorMixin, ScoredEstimator):
-    """Targets and predictions are both clipped to ±``target_bound``."""
+    """Targets and predictions are both clipped to ±``target_bound``, if it is stated."""
 
     def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Floats, Floats]:
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, reset=reset)
+        if reset:
+            self._read_reach(y, X)
         learner = self._bounding_learner(len(y), reset=reset)
         return self._within_bounds(X, learner), clipped_targets(y, learner.target_bound)
 
@@ -181,12 +186,13 @@ class ScoredRegressor(RegressorMixin, ScoredEstimator):
         Returns
         -------
         ndarray of shape (n_samples,)
-            The scores, clipped to ±``target_bound``.
+            The scores, clipped to ±``target_bound`` wherever the fit has a certificate.
         """
-        return np.asarray(self._scores(X).clip(-self.learner_.target_bound, self.learner_.target_bound))
+        scores, bound = self._scores(X), np.inf if self._reach else self.learner_.target_bound
+        return scores.clip(-bound, bound)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        # By default the penalty is set for a useful certificate, and targets are clipped.
+        # By default the penalty is set for a useful certificate.
         tags.regressor_tags.poor_score = True
         return tags

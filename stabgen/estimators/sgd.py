@@ -8,8 +8,8 @@ from stabgen.learners.descent import SGD
 
 
 def _sgd(estimator: Any, objective: str) -> SGD:
-    settings = estimator.get_params()
-    return SGD(objective=objective, seed=seed_from(settings.pop("random_state")), **settings)
+    settings = {name: value for name, value in estimator.get_params().items() if value is not None}
+    return SGD(objective=objective, seed=seed_from(settings.pop("random_state", None)), **settings)
 
 
 class StableSGDClassifier(LogisticClassifier):
@@ -119,10 +119,12 @@ class StableSGDRegressor(ScoredRegressor):
         Visit the rows in a new order in each epoch.
     loss : {"squared", "absolute"}, default "absolute"
         The loss that is certified, scaled to [0, 1].
-    feature_bound : float, default 1
-        The largest norm of a row, known beforehand. Longer rows are projected.
-    target_bound : float, default 1
-        The largest size of a target, known beforehand. Targets and predictions are clipped to it.
+    feature_bound : float, optional
+        The largest norm of a row, known beforehand. Longer rows are projected. Without it, the bound is 1,
+        or there is none if the fit has no certificate.
+    target_bound : float, optional
+        The largest size of a target, known beforehand. Targets and predictions are clipped to it. Without
+        it, targets within ±1 have the bound 1, and larger ones are fitted as they are, with no certificate.
     random_state : int, RandomState or None, default 0
         The seed of the orders. Do not choose it by its result.
 
@@ -130,8 +132,8 @@ class StableSGDRegressor(ScoredRegressor):
     ----------
     coef_ : ndarray of shape (n_features,)
         The weights, which are read-only.
-    stability_ : Stability
-        The proved constants on as many rows as it was fitted to.
+    stability_ : Stability or None
+        The proved constants on as many rows as it was fitted to, or None if the fit has no certificate.
     empirical_risk_ : float
         The mean of the certified loss on the training rows.
     n_samples_, n_features_in_ : int
@@ -163,8 +165,8 @@ class StableSGDRegressor(ScoredRegressor):
         radius: float | None = None,
         shuffle: bool = True,
         loss: str = "absolute",
-        feature_bound: float = 1.0,
-        target_bound: float = 1.0,
+        feature_bound: float | None = None,
+        target_bound: float | None = None,
         random_state: Any = 0,
     ) -> None:
         self.step_size = step_size

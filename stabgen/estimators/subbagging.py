@@ -17,8 +17,10 @@ from stabgen.estimators.base import (
     clipping_assumption,
     observed_classes,
     seed_from,
+    stated_bounds,
 )
 from stabgen.estimators.certificates import out_of_bag_certificate
+from stabgen.estimators.resetting import check_resettable
 from stabgen.estimators.voters import VOTES, vote_shares, voted
 from stabgen.guarantees import Certificate
 from stabgen.learners import foreign
@@ -44,7 +46,7 @@ class _SubbaggingEstimator(StableEstimator):
         base = default if self.estimator is None else fresh_copy(self.estimator)
         if is_classifier(base) != is_classifier(self):
             raise ArgumentError("estimator", base, "a classifier" if is_classifier(self) else "a regressor")
-        return Subbagging(
+        learner = Subbagging(
             base=base,
             bags=self.bags,
             bag_size=self.bag_size,
@@ -52,6 +54,8 @@ class _SubbaggingEstimator(StableEstimator):
             seed=seed_from(self.random_state),
             **settings,
         )
+        check_resettable(base)
+        return learner
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
         """What the rows may hold is for the user's base to judge. Only their width and names are checked."""
@@ -97,12 +101,12 @@ class _SubbaggingEstimator(StableEstimator):
         Certificate
             The bound, with its assumptions.
         """
-        check_is_fitted(self, "model_")
+        loss = self._proved_stability().loss
         return out_of_bag_certificate(
             out_of_bag_loss=self.out_of_bag_risk_,
             n=self.n_samples_,
             bag_size=self.learner_.layout(self.n_samples_)[1],
-            loss=self.stability_.loss,
+            loss=loss,
             delta=delta,
             settings_tried=settings_tried,
             assumptions=self._assumptions(settings_tried),
@@ -311,8 +315,9 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
         In place of those two, a target for beta / 2. With none of the three, it is 0.5 / sqrt(n).
     loss : {"squared", "absolute"}, default "squared"
         The loss that is certified, scaled to [0, 1].
-    target_bound : float, default 1
-        The largest size of a target, known beforehand. Targets and predictions are clipped to it.
+    target_bound : float, optional
+        The largest size of a target, known beforehand. Targets and predictions are clipped to it. Without
+        it, targets within ±1 have the bound 1, and larger ones are fitted as they are, with no certificate.
     random_state : int, RandomState or None, default 0
         The seed of the bags and the members. Do not choose it by its result.
 
@@ -320,8 +325,8 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
     ----------
     out_of_bag_risk_ : float
         The mean of each member's loss on the rows outside its bag.
-    stability_ : Stability
-        The proved constants on as many rows as it was fitted to.
+    stability_ : Stability or None
+        The proved constants on as many rows as it was fitted to, or None if the fit has no certificate.
     empirical_risk_ : float
         The mean of the certified loss on the training rows.
     n_samples_, n_features_in_ : int
@@ -352,7 +357,7 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
         bag_size: float | None = None,
         gamma: float | None = None,
         loss: str = "squared",
-        target_bound: float = 1.0,
+        target_bound: float | None = None,
         random_state: Any = 0,
     ) -> None:
         self.estimator = estimator
@@ -364,10 +369,12 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
         self.random_state = random_state
 
     def _learner(self, n: int) -> Subbagging:
-        return self._subbagging(DecisionTreeRegressor(), loss=self.loss, target_bound=self.target_bound)
+        return self._subbagging(DecisionTreeRegressor(), loss=self.loss, **stated_bounds(self))
 
     def _training_data(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Floats]:
         X, y = self._rows_and_targets(X, y, reset=reset)
+        if reset:
+            self._read_reach(y)
         return X, clipped_targets(y, self._bounding_learner(len(y), reset=reset).target_bound)
 
     def predict(self, X: Any) -> Floats:
@@ -381,10 +388,11 @@ class SubbaggingRegressor(RegressorMixin, _SubbaggingEstimator):
         Returns
         -------
         ndarray of shape (n_samples,)
-            The mean of the members' clipped predictions.
+            The mean of the members' predictions, which are clipped wherever the fit has a certificate.
         """
         check_is_fitted(self, "model_")
-        return np.asarray(self.model_.scores(self._rows(X, reset=False)))
+        model = replace(self.model_, bound=np.inf) if self._reach else self.model_
+        return np.asarray(model.scores(self._rows(X, reset=False)))
 
     def _own_assumptions(self) -> list[str]:
         return [*super()._own_assumptions(), clipping_assumption(self.learner_.target_bound)]

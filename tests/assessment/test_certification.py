@@ -17,6 +17,7 @@ from stabgen.guarantees import rounded_up
 from tests.assessment.people import FEATURES, certify, people
 
 FRESH = people(20_000, seed=99)
+BILLS = {"bill": (50, 160)}
 
 
 def true_risk(certificate, target):
@@ -24,20 +25,20 @@ def true_risk(certificate, target):
     if target != "bill":
         return np.mean(predicted != FRESH[target])
     span = certificate.model.target
-    errors = np.abs(predicted - FRESH.bill.clip(span.low, span.high)) / span.width
+    errors = np.abs(predicted - FRESH.bill) / span.width
     return np.mean(errors ** (2 if certificate.model.estimator.loss == "squared" else 1))
 
 
 @pytest.mark.parametrize(
     ("target", "learner", "expected"),
     [
-        *(("late", name, name or "logistic") for name in (None, "svm", "kernel_svm", "sgd", "subbagging")),
-        *(("bill", name, name or "ridge") for name in (None, "huber", "kernel_ridge", "sgd", "subbagging")),
-        ("band", None, "subbagging"),
+        *(("late", name, name) for name in ("logistic", "svm", "kernel_svm", "sgd", "subbagging")),
+        *(("bill", name, name) for name in ("ridge", "huber", "kernel_ridge", "sgd", "subbagging")),
+        ("band", "subbagging", "subbagging"),
     ],
 )
 def test_every_learner_certifies_the_model_that_it_returns(target, learner, expected):
-    result = certify(people(400), target, learner=learner)
+    result = certify(people(400), target, learner=learner, ranges=BILLS if target == "bill" else None)
     assert (result.learner, result.n, result.pilot_n, result.holdout_n) == (expected, 360, 40, 80)
     assert true_risk(result, target) < result.certified_risk < 0.7
     assert result.holdout_risk < result.holdout_bound
@@ -49,7 +50,7 @@ def test_every_learner_certifies_the_model_that_it_returns(target, learner, expe
 
 def test_the_figures_are_the_bounds_at_the_models_own_values():
     frame = people(500)
-    result, main = certify(frame, delta=0.01), split_table(as_table(frame), "late").main
+    result, main = certify(frame, method="stability", delta=0.01), split_table(as_table(frame), "late").main
     ramp = np.clip(1 - _margins(result, frame.iloc[main]) / result.settings["margin"], 0, 1).mean()
     assert result.empirical_risk == pytest.approx(ramp)
     assert result.gamma == result.model.estimator.stability_at(450).gamma
@@ -61,7 +62,7 @@ def test_the_figures_are_the_bounds_at_the_models_own_values():
 
 
 def test_the_regression_holdout_counts_only_the_rows_that_test_it():
-    result = certify(people(400), "bill", delta=0.01)
+    result = certify(people(400), "bill", method="holdout", delta=0.01)
     risk, bound = result.holdout_risk, result.holdout_bound
     divergence = risk * np.log(risk / bound) + (1 - risk) * np.log((1 - risk) / (1 - bound))
     assert divergence == pytest.approx(np.log(100) / 80, rel=1e-6)
@@ -74,7 +75,9 @@ def _margins(result, frame):
     return model.estimator.decision_function(X) * np.where(frame.late == "yes", 1, -1)
 
 
-@pytest.mark.parametrize(("target", "learner"), [("late", None), ("bill", None), ("band", "subbagging")])
+@pytest.mark.parametrize(
+    ("target", "learner"), [("late", "logistic"), ("bill", "ridge"), ("band", "subbagging")]
+)
 def test_no_main_row_influences_preprocessing_or_tuning(target, learner):
     frame = people(300)
     split = split_table(as_table(frame), target)
@@ -85,7 +88,10 @@ def test_no_main_row_influences_preprocessing_or_tuning(target, learner):
     other = frame.copy()
     other.iloc[split.main] = wild.iloc[split.main]
     other.loc[split.main[:9], "age"] = np.nan
-    first, second = (certify(rows, target, learner=learner) for rows in (frame, other))
+    first, second = (
+        certify(rows, target, learner=learner, independent=True, ranges=BILLS if target == "bill" else None)
+        for rows in (frame, other)
+    )
     assert (first.model.inputs.encoder, first.model.target) == (
         second.model.inputs.encoder,
         second.model.target,
@@ -110,14 +116,14 @@ def test_the_holdout_never_trains_on_the_rows_that_test_it():
 
 
 def test_the_majority_vote_has_its_own_figure():
-    randomised, majority = (certify(people(400), "band", vote=vote) for vote in (None, "majority"))
+    randomised, majority = (certify(people(400), "band", vote=vote) for vote in ("randomised", "majority"))
     assert (randomised.model.estimator.vote, majority.model.estimator.vote) == ("randomised", "majority")
     assert majority.certified_risk == pytest.approx(2 * randomised.certified_risk)
     assert true_risk(majority, "band") < true_risk(randomised, "band")
 
 
 def test_regression_speaks_in_the_targets_units():
-    result = certify(people(400), "bill", ranges={"bill": (0, 200)})
+    result = certify(people(400), "bill", learner="ridge", ranges={"bill": (0, 200)})
     units = result.to_dict()["target_units"]
     assert units["certified_risk"] == pytest.approx(200 * result.certified_risk**0.5)
     assert units["trivial_risk"] == pytest.approx(people(400).bill.std(), rel=0.05)
@@ -127,7 +133,7 @@ def test_regression_speaks_in_the_targets_units():
 
 
 def test_public_ranges_replace_the_pilot():
-    result = certify(people(200), ranges={"age": (0, 120)})
+    result = certify(people(200), method="stability", ranges={"age": (0, 120)})
     assert (result.n, result.pilot_n) == (200, 0)
     partial = certify(people(200), "bill", ranges={"age": (0, 120)})
     assert (partial.pilot_n, "no public range covers 'bill'" in partial.notices[0]) == (20, True)
@@ -149,10 +155,10 @@ def test_one_class_against_the_rest():
 
 
 def test_the_estimate_of_the_rows_needed_comes_true_roughly():
-    needed = certify(people(600), goal=0.2).rows_needed
+    needed = certify(people(600), goal=0.2, method="stability").rows_needed
     assert 600 < needed < 20_000
-    assert certify(people(needed)).certified_risk == pytest.approx(0.2, abs=0.04)
-    assert certify(people(600), goal=0.001).rows_needed is None
+    assert certify(people(needed), method="stability").certified_risk == pytest.approx(0.2, abs=0.04)
+    assert certify(people(600), goal=0.001, method="stability").rows_needed is None
 
 
 def test_messy_columns_just_work():
@@ -160,7 +166,7 @@ def test_messy_columns_just_work():
         one=1, row_id=np.arange(300), name=[f"p{i}" for i in range(300)]
     )
     frame.loc[::7, "age"], frame.loc[::9, "town"], frame.loc[:4, "late"] = np.nan, None, None
-    result = stabgen.certify(frame, "late")
+    result = stabgen.certify(frame, "late", method="stability", independent=True)
     assert (result.model.features, result.n + result.pilot_n) == (FEATURES, 295)
     for part in ("5 row(s) whose target is missing", "identifiers: 'row_id', 'name'", "constant"):
         assert part in " ".join(result.notices)
@@ -196,9 +202,9 @@ def test_bad_input(target, options, message):
 @pytest.mark.parametrize(
     ("options", "most"),
     [
-        ({"learner": "logistic"}, 0.12),
-        ({"learner": "subbagging"}, 0.05),
-        ({"method": "best"}, 0.03),
+        ({"learner": "logistic", "independent": True}, 0.12),
+        ({"learner": "subbagging", "independent": True}, 0.05),
+        ({}, 0.025),
         ({"estimator": "sklearn.ensemble.HistGradientBoostingClassifier"}, 0.03),
     ],
 )
@@ -207,13 +213,16 @@ def test_diamonds(real_data, options, most):
     assert stabgen.certify(frame.assign(price=frame.price > 2500), "price", **options).certified_risk < most
 
 
+SKEWED = {"bill": (0, 30)}
+
+
 def skewed(rows, seed=0):
     return people(rows, seed).assign(bill=np.random.default_rng(seed + 1).lognormal(size=rows))
 
 
 @pytest.mark.parametrize("learner", ["ridge", "huber", "kernel_ridge", "sgd"])
 def test_a_regressor_is_centred_by_the_pilot(learner):
-    result, fresh = certify(skewed(500), "bill", learner=learner), skewed(5000, seed=7)
+    result, fresh = certify(skewed(500), "bill", learner=learner, ranges=SKEWED), skewed(5000, seed=7)
     bills = fresh.bill.clip(result.model.target.low, result.model.target.high)
     errors = result.model.predict(fresh) - bills
     if result.model.loss == "squared":
@@ -224,23 +233,23 @@ def test_a_regressor_is_centred_by_the_pilot(learner):
 
 def test_the_centred_certificate_has_the_constant_of_the_loss_that_it_reports():
     frame, alpha = skewed(500), 400.0
-    result = certify(frame, "bill", params={"alpha": alpha})
+    result = certify(frame, "bill", params={"alpha": alpha}, ranges=SKEWED)
     split = split_table(as_table(frame), "bill")
     pilot, main = frame.bill.iloc[split.pilot], frame.iloc[split.main]
-    centre = 2 * (pilot.mean() - pilot.min()) / np.ptp(pilot) - 1
+    centre = 2 * pilot.mean() / 30 - 1
     # Targets reach 1 + |centre| from the centre, and the squared loss on [-1, 1] is 1-Lipschitz.
     t, rho = np.linspace(0, 1, 200_001), (449 / alpha) ** 0.5
     gamma = (1 + abs(centre)) * np.max(t * (1 + rho * np.sqrt(t * (1 - t)))) / alpha
     assert centre < -0.3
     assert result.gamma == pytest.approx(gamma, rel=1e-6)
-    errors = (result.model.predict(main) - main.bill.clip(pilot.min(), pilot.max())) / np.ptp(pilot)
+    errors = (result.model.predict(main) - main.bill.clip(0, 30)) / 30
     expected = bounds.risk(empirical_risk=np.mean(errors**2), n=450, gamma=gamma, delta=0.05)
     assert result.certified_risk == pytest.approx(expected, rel=1e-5)
-    assert certify(frame, "bill", params={"gamma": 0.01}).gamma == pytest.approx(0.01)
+    assert certify(frame, "bill", params={"gamma": 0.01}, ranges=SKEWED).gamma == pytest.approx(0.01)
 
 
 def test_the_centred_certificate_keeps_the_solvers_error():
-    result = certify(skewed(500), "bill", learner="huber")
+    result = certify(skewed(500), "bill", learner="huber", ranges=SKEWED)
     uncentred = result.model.estimator.certificate().solver_error
     assert uncentred > 0
     assert result.solver_error == pytest.approx((1 + abs(result.model.centre)) * uncentred, rel=1e-9, abs=0)
@@ -268,14 +277,16 @@ def test_a_model_that_loses_to_a_constant_says_so_first():
 @pytest.mark.parametrize("target", ["late", "bill", "band"])
 def test_best_returns_the_least_of_bounds_that_share_delta(target):
     frame = people(300)
-    best = certify(frame, target, method="best", delta=0.1)
+    ranges = BILLS if target == "bill" else None
+    best = certify(frame, target, delta=0.1, ranges=ranges)
     count = len(best.alternatives)
-    assert (count, best.delta, best.settings_tried) == (2 if target == "band" else 4, 0.1, count)
+    assert (count, best.delta, best.settings_tried) == (3 if target == "band" else 5, 0.1, count)
     alone = [
-        certify(frame, target, learner=a.learner, method=a.method, delta=0.1 / count)
-        for a in best.alternatives
+        certify(frame, target, learner=a.learner, method=a.method, delta=0.1 / count, ranges=ranges)
+        for a in best.alternatives[:-1]
     ]
-    assert [each.certified_risk for each in alone] == [each.certified_risk for each in best.alternatives]
+    assert best.alternatives[-1].learner == "constant"
+    assert [each.certified_risk for each in alone] == [each.certified_risk for each in best.alternatives[:-1]]
     least = min(alone, key=lambda each: each.certified_risk)
     assert best.certified_risk == least.certified_risk
     assert np.array_equal(best.model.predict(FRESH[:500]), least.model.predict(FRESH[:500]))
@@ -295,21 +306,13 @@ def test_the_classes_share_a_delta_of_their_own():
     for label, (bound, errors, rows) in result.class_bounds.items():
         assert (errors, rows) == (wrong[test.band == label].sum(), (test.band == label).sum())
         assert binom.cdf(errors, rows, bound) == pytest.approx(0.05 / 3)
-    assert not certify(frame, "band").class_bounds
+    assert not certify(frame, "band", method="out_of_bag").class_bounds
 
 
 def test_subbagging_by_stability():
     result = certify(people(400), "band", method="stability")
     assert result.gamma == result.model.estimator.stability_.gamma < 0.03
     assert true_risk(result, "band") < result.certified_risk < 1
-
-
-def test_repeated_rows_are_counted():
-    frame = people(100)
-    assert certify(frame, params={"C": 1}).repeated_rows == 0
-    pasted = certify(pd.concat([frame] * 3).assign(id=range(300)), params={"C": 1})
-    assert pasted.repeated_rows == 200
-    assert "200 of the 300 rows repeat" in " ".join(pasted.notices)
 
 
 def test_certificates_display_as_tables_and_keep_text_as_text():

@@ -33,7 +33,7 @@ FITTED = Sign().fit(POPULATION[["x"]], POPULATION.y.to_numpy())
 RANGES = {"x": (-1, 1), "z": (-1, 1)}
 NUMERIC = {"task": "regression", "ranges": {**RANGES, "y": (0, 1)}}
 # It predicts the median of 11 pilot rows, 0 or 1, so its loss has the largest variance and almost no gamma.
-NEARLY_CONSTANT = {"task": "regression", "loss": "absolute", "pilot_share": 0.18, "params": {"alpha": 1e9}}
+NEARLY_CONSTANT = {"ranges": {"y": (0, 1)}, "loss": "absolute", "pilot_share": 0.18, "params": {"alpha": 1e9}}
 
 
 def true_risk(result):
@@ -51,7 +51,7 @@ def true_risk(result):
         ({"method": "holdout", "params": {"C": 1}}, 0.2, 0.25),
         ({"method": "stability", **NEARLY_CONSTANT}, 0.1, 0.25),
         ({"method": "out_of_bag", "estimator": Sign()}, 0.1, 0.1),
-        ({"method": "best", "estimator": Sign(), "holdout_share": 0.5}, 0.2, 0.25),
+        ({"method": "best", "estimator": Sign(), "holdout_share": 0.5}, 0.2, 0.15),
     ],
     ids=["estimator", "model", "numeric model", "holdout", "stability", "out_of_bag", "best"],
 )
@@ -61,7 +61,9 @@ def test_coverage(options, delta, shrunk, monkeypatch):
     found = []
     for seed in range(RUNS):
         sample = POPULATION.sample(ROWS, replace=True, random_state=seed)
-        result = stabgen.certify(sample, "y", delta=delta, seed=seed, **{"ranges": RANGES, **options})
+        result = stabgen.certify(
+            sample, "y", delta=delta, seed=seed, independent=True, **{"ranges": RANGES, **options}
+        )
         found.append((result.empirical_risk, result.certified_risk, true_risk(result)))
     measured, bound, true = np.array(found).T
     allowed = binom.ppf(0.99, RUNS, delta)
@@ -74,7 +76,10 @@ def test_the_holdout_bound_is_exact_for_a_fixed_classifier():
     x = np.resize([-1.0, 1.0], 30)
     tables = [{"x": x, "y": ((x > 0) ^ (np.arange(30) < errors)).astype(int)} for errors in range(30)]
     bounds = np.array(
-        [stabgen.certify(table, "y", model=FITTED, delta=0.1).certified_risk for table in tables]
+        [
+            stabgen.certify(table, "y", model=FITTED, delta=0.1, independent=True).certified_risk
+            for table in tables
+        ]
     )
     failures = [binom.pmf(np.flatnonzero(bounds < risk), 30, risk).sum() for risk in bounds + 1e-9]
     assert failures == pytest.approx([0.1] * 30, abs=1e-6)

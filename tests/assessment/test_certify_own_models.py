@@ -1,5 +1,6 @@
 """A user's estimator, fitted model or learner gets what it expects, and is refused if it voids the bound."""
 
+import copy
 import json
 from dataclasses import dataclass
 from typing import ClassVar
@@ -28,6 +29,7 @@ from stabgen.learners.trainable import has_proof
 from tests.assessment.people import FEATURES, certify, people, pipeline
 
 FRAME, FRESH = people(300), people(3000, seed=9)
+BILLS = {"bill": (50, 160)}
 ORDER = split_table(as_table(FRAME), "late").order
 
 
@@ -78,7 +80,7 @@ def test_the_bound_is_that_of_the_returned_models_test_errors(estimator):
 
 @pytest.mark.parametrize("method", ["holdout", "out_of_bag", "best"])
 def test_a_regressor_learns_in_the_targets_units(method):
-    result = certify(FRAME, "bill", estimator=pipeline(PoissonRegressor()), method=method)
+    result = certify(FRAME, "bill", estimator=pipeline(PoissonRegressor()), method=method, ranges=BILLS)
     span = result.model.target
     errors = result.model.predict(FRESH) - FRESH.bill.clip(span.low, span.high)
     assert np.sqrt(np.mean(errors**2)) < min(5, result.in_target_units(result.certified_risk))
@@ -88,8 +90,12 @@ def test_a_regressor_learns_in_the_targets_units(method):
 
 @pytest.mark.parametrize("method", [None, "stability"])
 def test_our_own_estimator_is_its_learner(method):
-    result = certify(FRAME, "bill", estimator=StableRidge(alpha=3, loss="absolute"), method=method)
-    named = certify(FRAME, "bill", params={"alpha": 3}, loss="absolute", method=method or "holdout")
+    result = certify(
+        FRAME, "bill", estimator=StableRidge(alpha=3, loss="absolute"), method=method, ranges=BILLS
+    )
+    named = certify(
+        FRAME, "bill", params={"alpha": 3}, loss="absolute", method=method or "holdout", ranges=BILLS
+    )
     assert (result.certified_risk, result.model.estimator.alpha) == (named.certified_risk, 3)
 
 
@@ -124,7 +130,7 @@ def test_a_fitted_regressors_range_is_given_or_comes_from_rows_that_the_bound_le
     fitted = LinearRegression().fit(FRESH[["age"]].to_numpy(), FRESH.bill)
     piloted = stabgen.certify(FRAME, "bill", model=fitted, features=["age"])
     pilot, rest = FRAME.bill.iloc[ORDER[:30]], FRAME.iloc[ORDER[30:]]
-    errors = (piloted.model.predict(rest) - rest.bill.clip(pilot.min(), pilot.max())) / np.ptp(pilot)
+    errors = (piloted.model.predict(rest) - rest.bill) / np.ptp(pilot)
     assert (piloted.n, piloted.empirical_risk) == (270, pytest.approx(np.mean(errors**2)))
     assert stabgen.certify(FRAME, "bill", model=fitted, features=["age"], ranges={"bill": (0, 200)}).n == 300
 
@@ -202,7 +208,7 @@ class Centroid(stabgen.Learner):
 
 
 def test_a_learner_subclass_is_certified_as_a_built_in_is():
-    mine, built_in = certify(FRAME, learner=Copied), certify(FRAME)
+    mine, built_in = certify(FRAME, learner=Copied), certify(FRAME, learner="logistic")
     assert (mine.certified_risk, mine.holdout_bound) == (built_in.certified_risk, built_in.holdout_bound)
     assert [note for note in mine.assumptions if note not in built_in.assumptions] == [
         "The stability constant of Copied rests on its author's proof, which stabgen has not checked."
@@ -278,24 +284,41 @@ def test_a_subclass_of_an_estimator_inherits_no_proof():
 
 
 class Memory:
-    def __init__(self):
-        self.seen = {}
+    def __init__(self, default="no", seen=None):
+        self.default, self.seen = default, seen or {}
 
     def fit(self, X, y):
         self.seen.update(zip(np.asarray(X)[:, 0], y, strict=True))
         return self
 
     def predict(self, X):
-        return [self.seen.get(value, "no") for value in np.asarray(X)[:, 0]]
+        return [self.seen.get(value, self.default) for value in np.asarray(X)[:, 0]]
 
 
-def test_an_object_that_cloning_cannot_reset_gets_a_notice():
-    used = Memory().fit(FRAME[FEATURES], FRAME.late)
-    assert "Without get_params, 'Memory'" in certify(FRAME, estimator=used).notices[0]
-    assert certify(FRAME, estimator=Memory).notices == ()
+class KeptByClone(Memory, ClassifierMixin, BaseEstimator):
+    def __init__(self):
+        super().__init__()
+
+    def __sklearn_clone__(self):
+        return copy.deepcopy(self)
+
+
+@pytest.mark.parametrize("make", [Memory, lambda: Memory("yes"), KeptByClone])
+def test_a_fitted_object_that_cloning_cannot_reset_is_refused(make):
+    used = make().fit(FRAME[FEATURES], FRAME.late)
+    for estimator in used, make_pipeline(SEEN[0], used):
+        with pytest.raises(ValueError, match="holds more than a new one does"):
+            certify(FRAME, estimator=estimator)
+    assert certify(FRAME, estimator=make()).certified_risk > 0.4
+
+
+def test_subbagging_refuses_such_a_base():
+    used = KeptByClone().fit(FRAME[FEATURES], FRAME.late)
+    with pytest.raises(ValueError, match="holds more than a new one does"):
+        certify(FRAME, learner="subbagging", params={"estimator": used})
 
 
 @pytest.mark.filterwarnings("ignore:More than 10% of the rows")
 def test_our_own_regressor_is_subbagged_on_a_target_within_its_bound():
-    result = certify(FRAME, "bill", estimator=StableRidge(alpha=1), method="out_of_bag")
+    result = certify(FRAME, "bill", estimator=StableRidge(alpha=1), method="out_of_bag", ranges=BILLS)
     assert max(result.model_risk, result.holdout_risk) < 0.2 * result.trivial_risk

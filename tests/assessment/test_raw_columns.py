@@ -25,7 +25,7 @@ def one_hot():
 def test_a_file_is_read_into_the_objects_that_the_pipeline_was_fitted_to(values, tmp_path):
     frame = pd.DataFrame({"x": pd.Series([*values] * 50, dtype=object), "y": ["a", "b"] * 50})
     frame.loc[0, "x"] = np.nan
-    stabgen.certify(frame, "y", estimator=one_hot()).save(tmp_path / "model")
+    stabgen.certify(frame, "y", estimator=one_hot(), independent=True).save(tmp_path / "model")
     frame.to_csv(tmp_path / "new.csv", index=False)
     model, expected = stabgen.load_model(tmp_path / "model", allow_pickle=True), frame.y[1:].tolist()
     assert model.predict(tmp_path / "new.csv")[1:].tolist() == expected
@@ -37,7 +37,7 @@ def test_a_fitted_model_gets_a_files_flags_as_pandas_reads_them(first, tmp_path)
     path = tmp_path / "flags.csv"
     path.write_text(f"x,y\n{first},a\n" + "True,a\nFalse,b\n" * 50)
     rows = pd.read_csv(path)
-    result = stabgen.certify(path, "y", model=one_hot().fit(rows[["x"]], rows.y))
+    result = stabgen.certify(path, "y", model=one_hot().fit(rows[["x"]], rows.y), independent=True)
     assert result.class_bounds["b"].errors == 0
     assert result.model.predict({"x": [True, False]}).tolist() == ["a", "b"]
 
@@ -54,11 +54,13 @@ def test_another_spelling_is_unknown_to_a_pipeline_and_not_to_a_learner():
 
 @pytest.mark.parametrize(
     ("extra", "repeats"),
-    [(range(600), 400), ([f"r{i}" for i in range(600)], 400), ([f"note {i}" for i in range(600)], 0)],
+    [(range(600), 400), ([f"r{i}" for i in range(600)], 400), ([f"note {i} says" for i in range(600)], 0)],
 )
 def test_an_identifier_does_not_hide_pasted_rows_from_a_pipeline(extra, repeats):
     pasted = pd.concat([FRAME] * 3).assign(extra=extra)
-    result = certify(pasted, estimator=pipeline(GaussianNB()), features=["age", "town", "extra"])
+    result = certify(
+        pasted, estimator=pipeline(GaussianNB()), features=["age", "town", "extra"], independent=True
+    )
     assert result.repeated_rows == repeats
 
 
@@ -75,7 +77,7 @@ def test_a_failure_in_a_bag_names_the_way_out():
     frame = FRAME.assign(town=["Fir", *FRAME.town[1:]])
     strict = make_pipeline(OneHotEncoder(), LogisticRegression())
     with pytest.raises(ValueError, match=r"Pipeline could not be subbagged.*holdout.*Fir"):
-        certify(frame, estimator=strict, method="best", features=["town"])
+        certify(frame, estimator=strict, method="out_of_bag", features=["town"], independent=True)
 
 
 def as_the_model_gets(training, new):

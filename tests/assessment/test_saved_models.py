@@ -57,7 +57,11 @@ class Halving(Copied):
         ("band", {"estimator": NearestCode()}, True),
         ("late", {"learner": Centroid}, True),
         ("late", {"estimator": GaussianNB(), "method": "out_of_bag"}, True),
-        ("bill", {"estimator": LinearRegression(), "method": "out_of_bag"}, True),
+        (
+            "bill",
+            {"estimator": LinearRegression(), "method": "out_of_bag", "ranges": {"bill": (0, 200)}},
+            True,
+        ),
     ],
 )
 def test_a_loaded_model_predicts_the_same(target, options, is_pickled, tmp_path):

@@ -43,14 +43,15 @@ def test_new_rows_are_read_like_the_training_table(stabgen_command, name):
     for path, content in (("t.csv", training), ("new.csv", new)):
         Path(path).write_bytes(content.encode(options.get("encoding", "utf-8")))
     target = 1 if options.get("header_row") == 0 else "y"
-    model = stabgen.certify("t.csv", target, params={"C": 1}, **options).model
+    model = stabgen.certify("t.csv", target, params={"C": 1}, independent=True, **options).model
     assert model.predict("new.csv").tolist() == ["light", "heavy"]
     flags = (
         f"--no-{key}" if value is False else f"--{key.replace('_', '-')} {value}"
         for key, value in options.items()
     )
     stabgen_command(
-        f"certify t.csv --target {target} --param C=1 {' '.join(flags)} --predict new.csv --out p.csv"
+        f"certify t.csv --target {target} --param C=1 --independent {' '.join(flags)} "
+        "--predict new.csv --out p.csv"
     )
     assert pd.read_csv("p.csv").prediction.tolist() == ["light", "heavy"]
 

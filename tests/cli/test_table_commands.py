@@ -37,17 +37,19 @@ def test_certify_prints_json_alone_and_equals_the_function(stabgen_command, fram
 def test_predictions_are_the_certified_models_in_order_and_stay_text(stabgen_command, frame):
     frame[::-1][["kind", "size"]].to_excel("new.xlsx", index=False)
     text = stabgen_command(
-        "certify t.csv --target big --learner subbagging --predict new.xlsx --out p.csv"
+        "certify t.csv --target big --learner subbagging --independent --predict new.xlsx --out p.csv"
     ).stdout
     assert "80/20 holdout" in text
-    expected = stabgen.certify(frame, "big", learner="subbagging").model.predict(frame[::-1])
+    expected = stabgen.certify(frame, "big", learner="subbagging", independent=True).model.predict(
+        frame[::-1]
+    )
     assert pd.read_csv("p.csv").prediction.tolist() == [label.replace("=", "'=") for label in expected]
     assert set(expected) == {"=1+1", "small"}
 
 
 def test_columns_ranges_and_settings(stabgen_command):
     line = "certify t.csv --target size --drop big --range size=0:10 --param alpha=50 --loss absolute --json"
-    found = json.loads(stabgen_command(line).stdout)
+    found = json.loads(stabgen_command(f"{line} --independent").stdout)
     assert (found["features"], found["pilot_n"], found["target_range"]) == (["kind"], 0, [0, 10])
     assert found["settings"] == {"loss": "absolute", "alpha": 50}
 
@@ -117,7 +119,7 @@ def test_an_estimator_is_certified_saved_and_used(stabgen_command, frame):
     line = "certify german.csv --target big --estimator sklearn.svm.SVC --param C=3 --holdout-share 0.5"
     found = json.loads(stabgen_command(f"{line} --save model --json").stdout)
     expected = stabgen.certify(frame, "big", estimator="sklearn.svm.SVC", params={"C": 3}, holdout_share=0.5)
-    assert (found["certified_risk"], found["n"]) == (expected.certified_risk, 100)
+    assert (found["certified_risk"], found["n"]) == (expected.certified_risk, expected.n)
     frame.assign(kind="z").to_csv("new.csv", index=False)
     assert "200 of 200 values" in stabgen_command("predict model new.csv --out p.csv --allow-pickle").stderr
     stabgen_command("predict model german.csv --out p.csv --scores --allow-pickle")
@@ -132,8 +134,19 @@ def test_an_estimator_is_certified_saved_and_used(stabgen_command, frame):
     assert "--save must be" in stabgen_command(f"{line} --save .", status=2).stderr
 
 
+def test_subjects_are_asked_about_and_counted(stabgen_command, frame):
+    frame.assign(shop_id=np.arange(200) // 4).to_csv("t.csv", index=False)
+    line = "certify t.csv --target big --estimator sklearn.svm.SVC --json"
+    assert all(flag in stabgen_command(line, status=2).stderr for flag in ("--group", "--independent"))
+    found = json.loads(stabgen_command(f"{line} --group shop_id").stdout)
+    assert (found["n"], found["group"], found["features"]) == (10, "shop_id", ["size", "kind"])
+
+
 def test_advice_is_spelt_as_flags(stabgen_command):
-    assert "--method holdout" in stabgen_command("certify t.csv --target big --param C=1e-9").stdout
+    assert (
+        "--method holdout"
+        in stabgen_command("certify t.csv --target big --param C=1e-9 --independent").stdout
+    )
     assert (
         "--task regression" in stabgen_command("certify t.csv --target big --learner ridge", status=2).stderr
     )

@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import stabgen
 from stabgen import estimators as est
 from tests.learners.problems import problem
 
@@ -116,8 +117,31 @@ def test_what_exceeds_the_bounds_is_projected_in_fit_and_predict():
     X, y = problem(100, 3, classifies=False)
     unit = X / np.linalg.norm(X, axis=1, keepdims=True)
     with pytest.warns(est.OutOfBoundsWarning) as caught:
-        model = est.StableRidge(alpha=0.01).fit(unit * 1e300, 5 * y)
+        model = est.StableRidge(alpha=0.01, target_bound=1).fit(unit * 1e300, 5 * y)
     assert ["feature_bound" in str(warning.message) for warning in caught] == [True, False]
     inside = est.StableRidge(alpha=0.01).fit(unit, np.clip(5 * y, -1, 1))
     np.testing.assert_allclose(model.predict(unit * 7), inside.predict(unit), atol=1e-12)
     assert np.abs(unit @ model.coef_).max() > 1 == np.abs(model.predict(unit)).max()
+
+
+@pytest.mark.parametrize("estimator", [e for e in ESTIMATORS if not is_classifier(e)], ids=repr)
+def test_targets_beyond_an_unstated_bound_are_fitted_and_get_no_certificate(estimator):
+    X = np.random.default_rng(0).uniform(-2, 2, (1000, 1))
+    model = clone(estimator).set_params(gamma=0.05).fit(X, 20 * X[:, 0])
+    assert model.score(X, 20 * X[:, 0]) > 0.8
+    assert model.stability_ is None
+    for method in {"certificate", "out_of_bag_certificate"} & set(dir(model)):
+        with pytest.raises(ValueError, match="Give it as target_bound"):
+            getattr(model, method)()
+    assert model.fit(X / 2, X[:, 0] / 2).certificate().certified_risk < 1
+
+
+def test_such_a_fit_is_plain_ridge_regression_and_no_audit_calls_it_proved():
+    X, y = problem(100, 3, classifies=False)
+    model, plain = (
+        est.StableRidge(alpha=2).fit(9 * X, 50 * y),
+        Ridge(2, fit_intercept=False).fit(9 * X, 50 * y),
+    )
+    np.testing.assert_allclose(model.predict(100 * X), plain.predict(100 * X), rtol=1e-6)
+    assert stabgen.audit(est.StableRidge(alpha=2), X, 50 * y).stability is None
+    assert stabgen.audit(est.StableRidge(alpha=2), X, y).stability.source == "proved"

@@ -239,7 +239,8 @@ def _fit_estimator(estimator: Any, pool: Data, n: int, options: LossOptions, see
         with warnings.catch_warnings(action="ignore", category=OutOfBoundsWarning):
             pool = Data(*fitted.bounded_rows(*pool))
         ours = options.applied_to(fitted.learner_, n).with_defaults(_targets_alone(pool.y[:n]), n)
-        return AuditedEstimator(ours, pool, n, fitted.model_, ours.proved_stability(n), name, estimator)
+        proved = fitted.stability_ and ours.proved_stability(n)
+        return AuditedEstimator(ours, pool, n, fitted.model_, proved, name, estimator)
     stability = None
     if is_stable_estimator(last := final_step(template)):
         last.set_params(**last.pinned_params(n))

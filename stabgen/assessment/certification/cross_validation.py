@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from stabgen.assessment.estimator_specs import EstimatorSpec
@@ -30,10 +31,15 @@ def with_strength(spec: EstimatorSpec, settings: Settings, scaled_C: float, n: i
 
 
 def cross_fit(
-    spec: EstimatorSpec, settings: Settings, scaled_C: float, X: Floats, y: NDArray[Any]
+    spec: EstimatorSpec,
+    settings: Settings,
+    scaled_C: float,
+    X: Floats,
+    y: NDArray[Any],
+    kinds: Integers | None = None,
 ) -> Iterator[Fold]:
-    """One fit per fold. The learners are used bare, since a small fold may hold one class only."""
-    folds = np.arange(len(y)) % FOLDS
+    """One fit per fold, with rows of one kind together. A fold may hold one class, so learners are bare."""
+    folds = (np.arange(len(y)) if kinds is None else pd.factorize(kinds)[0]) % FOLDS
     for fold in range(FOLDS):
         seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         trial = {**with_strength(spec, settings, scaled_C, len(seen)), **spec.learner.trial_settings}

@@ -2,28 +2,30 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.base import clone
 
 from stabgen import bounds
 from stabgen.assessment.certification import user_models
-from stabgen.assessment.certification.cross_validation import Fold, cross_fit, with_strength
-from stabgen.assessment.certification.inputs import RawColumns
+from stabgen.assessment.certification.cross_validation import cross_fit, with_strength
+from stabgen.assessment.certification.inputs import Inputs, RawColumns
 from stabgen.assessment.certification.model import TableModel
-from stabgen.assessment.certification.task import Certified, Task
+from stabgen.assessment.certification.stored_predictors import EnsemblePredictor
+from stabgen.assessment.certification.task import Certified, ClassBound, Task
 from stabgen.assessment.estimator_specs import EstimatorSpec
-from stabgen.data.targets import NumericTarget
+from stabgen.data.targets import ClassTarget, NumericTarget
 from stabgen.estimators.from_learner import authors_proof
 from stabgen.guarantees import Certificate
 from stabgen.learners import foreign
-from stabgen.learners.ensemble import ConstantModel
+from stabgen.learners.ensemble import ConstantModel, Ensemble
 from stabgen.learners.losses import named_loss
-from stabgen.validation import ArgumentError, Floats, Integers
+from stabgen.validation import Floats, Integers
 
 # From strong to weak, so that a tie goes to the simpler model.
 _SCALED_CS = (1e1, 1e2, 1e3, 1e4, 1e5, 1e6)
+_MANY_ROWS = 50_000
 _ROW_WISE = (
     "The model answers each row on its own and always alike, and nothing in it was fitted to the test rows "
     "beforehand. This can be checked only in part."
@@ -34,38 +36,50 @@ _NEVER_SEEN = (
 )
 
 
-class ClassBound(NamedTuple):
-    """A proved bound on the error rate among rows of one class, with the test rows and errors behind it."""
+def of_learner(task: Task, spec: EstimatorSpec, delta: float, *, or_constant: bool = False) -> Certified:
+    """Preprocess, tune and train a learner on the training rows, and test it.
 
-    bound: float
-    errors: int
-    rows: int
-
-
-def of_learner(task: Task, spec: EstimatorSpec, delta: float) -> Certified:
-    """Preprocess, tune and train a learner on the training rows, and test it."""
-    split, (train, test) = task.split, _divided(task)
-    inputs = task.inputs_for(spec, split.refitted(np.sort(train)), train)
-    X, y = task.rows(inputs, train), split.y[train]
-    settings = dict(spec.given)
+    With ``or_constant``, the constant takes its place if that wins in tuning, which costs no delta.
+    """
+    train, inputs = task.division.train, _inputs(task, spec)
+    X, y, loss = task.rows(inputs, train), task.split.y[train], loss_of(task, spec)
+    settings, excess = dict(spec.given), None
     if spec.is_tuned(classifies=task.classifies):
-        sample = slice(spec.learner.max_tuning_rows)
-        best = _best_setting(spec, X[sample], y[sample], classifies=task.classifies)
-        settings = with_strength(spec, *best, len(y))
-    estimator = spec.build(settings)
-    loss = "zero_one" if task.classifies else estimator.learner_at(len(y)).loss_function.name
-    has_one_class = task.classifies and (y == y[0]).all()
-    fitted = ConstantModel(y[0]) if has_one_class else estimator.fit(X, spec.centred(y))
-    model = task.model(fitted, inputs, loss, centre=spec.centre)
-    is_users = bool(authors_proof(estimator)) or "estimator" in spec.given
-    tested = _tested(task, model, test, delta, checks=is_users)
-    return replace(tested, learner=spec.name, settings={**spec.fixed, **settings})
+        sample = train[: spec.learner.max_tuning_rows]
+        risk, best, scaled_C = _best_setting(task, spec, X[: len(sample)], sample)
+        settings, excess = with_strength(spec, best, scaled_C, len(y)), risk - task.trivial_risk(loss, sample)
+        if "estimator" in settings and len(y) > _MANY_ROWS:
+            # As in a random forest: with so many rows the vote loses nothing, and it takes half the time.
+            settings["estimator"] = clone(settings["estimator"]).set_params(max_features=0.5)
+    if (task.classifies and (y == y[0]).all()) or (or_constant and excess is not None and excess > 0):
+        return of_constant(task, loss, delta)
+    estimator = spec.build(settings).fit(X, spec.centred(y))
+    model = task.model(estimator, inputs, loss, centre=spec.centre)
+    tested = _tested(task, model, delta, checks=bool(authors_proof(estimator)) or "estimator" in spec.given)
+    excess = tested.excess if excess is None else excess
+    return replace(tested, learner=spec.name, settings={**spec.fixed, **settings}, excess=excess)
+
+
+def loss_of(task: Task, spec: EstimatorSpec) -> str:
+    if task.classifies:
+        return "zero_one"
+    return spec.build(spec.given).learner_at(len(task.division.train)).loss_function.name
+
+
+def of_constant(task: Task, loss: str, delta: float) -> Certified:
+    """Test the constant that is best on the training rows."""
+    members = (ConstantModel(task.best_constant(loss, task.division.train)),)
+    if isinstance(target := task.split.target, NumericTarget):
+        constant = EnsemblePredictor(Ensemble(members, 1.0), (), None, 0)
+    else:
+        constant = EnsemblePredictor(Ensemble(members, None), _class_codes(target), "majority", 0)
+    model = task.model(constant, _inputs(task, None), loss)
+    return replace(_tested(task, model, delta, checks=False), learner="constant")
 
 
 def of_estimator(task: Task, estimator: Any, loss: str, delta: float) -> Certified:
     """Train a copy of a user's estimator on the training rows, in their own labels or units, and test it."""
-    split, (train, test) = task.split, _divided(task)
-    inputs = task.inputs_for(None, split.refitted(np.sort(train)), train)
+    split, train, inputs = task.split, task.division.train, _inputs(task, None)
     if isinstance(split.target, NumericTarget):
         y, order = split.table.numbers(split.target.name)[train], None
     else:
@@ -73,7 +87,7 @@ def of_estimator(task: Task, estimator: Any, loss: str, delta: float) -> Certifi
         y = order[np.maximum(split.y[train], 0)]
     with user_models.failure_named(estimator, "be fitted"):
         fitted = foreign.fitted(estimator, task.rows(inputs, train), y, order=order)
-    return _tested(task, task.model(fitted, inputs, loss, predicts_codes=False), test, delta, checks=True)
+    return _tested(task, task.model(fitted, inputs, loss, predicts_codes=False), delta, checks=True)
 
 
 def of_model(task: Task, fitted: Any, loss: str, delta: float) -> Certified:
@@ -84,71 +98,63 @@ def of_model(task: Task, fitted: Any, loss: str, delta: float) -> Certified:
     inputs = replace(inputs, as_array=user_models.was_fitted_to_array(fitted))
     inputs = inputs.suited_to(fitted, split.table)
     model = task.model(fitted, inputs, loss, predicts_codes=False)
-    tested = _tested(task, model, split.order[split.pilot_size :], delta, checks=True)
-    pilot = f"The {split.pilot_size:,} pilot rows set the target's range; the bound does not use them."
+    tested = _tested(task, model, delta, checks=True)
+    pilot = f"The {split.pilot_size:,} pilot rows set the scale of the loss; the bound does not use them."
     assumptions = (_NEVER_SEEN, *[pilot] * bool(split.pilot_size), _ROW_WISE)
     return replace(tested, certificate=replace(tested.certificate, assumptions=assumptions), training_n=0)
 
 
-def class_bounds(certified: Certified, y: NDArray[Any], delta: float) -> dict[Any, ClassBound]:
-    """Bounds that share ``delta``. Given how many rows a class has, its errors are binomial."""
-    target = certified.model.target
-    if certified.method != "holdout" or isinstance(target, NumericTarget):
-        return {}
-    places, wrong = np.maximum(y, 0), certified.codes != y
-    found = {}
-    for place, label in enumerate(target.labels):
-        errors, rows = int(wrong[places == place].sum()), int((places == place).sum())
-        share = delta / len(target.labels)
-        bound = float(bounds.clopper_pearson(errors=errors, n=rows, delta=share)) if rows else 1.0
-        found[label] = ClassBound(bound, errors, rows)
-    return found
+def _inputs(task: Task, spec: EstimatorSpec | None) -> Inputs:
+    train = task.division.train
+    return task.inputs_for(spec, task.split.refitted(np.sort(train)), train)
 
 
-def _divided(task: Task) -> tuple[Integers, Integers]:
-    """The tested rows are the end of the shuffle, so none is in the pilot, which set the target's range."""
-    order, least = task.split.order, max(task.split.pilot_size, 3)
-    tested = max(1, round(task.holdout_share * len(order)))
-    if tested > len(order) - least:
-        allowed = f"small enough to leave {least:,} of the {len(order):,} rows for the pilot and for training"
-        raise ArgumentError("holdout_share", task.holdout_share, allowed)
-    return order[:-tested], order[-tested:]
+def _class_codes(target: ClassTarget) -> Integers:
+    return np.array([-1, 1]) if target.kind == "binary" else np.arange(len(target.labels))
 
 
-def _best_setting(
-    spec: EstimatorSpec, X: Floats, y: NDArray[Any], *, classifies: bool
-) -> tuple[dict[str, Any], float]:
-    def losses(fold: Fold) -> NDArray[Any]:
+def _best_setting(task: Task, spec: EstimatorSpec, X: Floats, rows: Integers) -> tuple[float, Any, float]:
+    """The least loss in cross-validation, with its settings and its strength."""
+    y = task.split.y[rows]
+
+    def risk(settings: dict[str, Any], scaled_C: float) -> float:
         """A holdout needs no stability, so a classifier is judged by its plain errors."""
-        predicted = fold.learner.predict(fold.model, X[fold.unseen])
-        if classifies:
-            return np.asarray(predicted != y[fold.unseen])
-        return spec.score_losses(fold.learner, predicted, y[fold.unseen])
+        losses = np.empty(len(y))
+        for learner, model, _, unseen in cross_fit(spec, settings, scaled_C, X, y, task.kinds[rows]):
+            predicted = learner.predict(model, X[unseen])
+            losses[unseen] = (
+                predicted != y[unseen]
+                if task.classifies
+                else spec.score_losses(learner, predicted, y[unseen])
+            )
+        return task.mean(losses, rows)
 
     strengths = _SCALED_CS if spec.tunes_strength else _SCALED_CS[:1]
-    grid = spec.learner.tuning_grid(spec.given, classifies=classifies)
-    return min(
-        ((settings, scaled_C) for settings in grid for scaled_C in strengths),
-        key=lambda point: sum(losses(fold).sum() for fold in cross_fit(spec, point[0], point[1], X, y)),
-    )
+    grid = spec.learner.tuning_grid(spec.given, classifies=task.classifies)
+    return min(((risk(each, C), each, C) for each in grid for C in strengths), key=lambda point: point[0])
 
 
-def _tested(task: Task, model: TableModel, test: Integers, delta: float, *, checks: bool) -> Certified:
-    """The rows come in shuffled order, so that a row's position tells the model nothing."""
-    X, n = task.rows(model.inputs, test), len(test)
-    codes = user_models.checked_codes(model, X) if checks else model.codes(X)
-    losses = model.losses(codes, task.split.y[test])
-    risk = float(losses.mean())
-    bound_on = partial(_bound, risk, delta=delta, is_binary=task.classifies)
-    unseen = f"The {n:,} test rows had no part in the preprocessing, the tuning or the training."
+def _tested(task: Task, model: TableModel, delta: float, *, checks: bool) -> Certified:
+    """The larger bound of the tests. One of them is the fair one, so they need not share delta."""
+    tests = []
+    for rows, leaked in task.division.tests:
+        # The rows come in shuffled order, so that a row's position tells the model nothing.
+        X = task.rows(model.inputs, rows)
+        codes = user_models.checked_codes(model, X) if checks else model.codes(X)
+        tests.append((rows, np.maximum(task.losses(model.loss, codes, rows), leaked), codes))
+    rows, losses, codes = max(tests, key=lambda test: _bound_on(task, test[0], test[1], delta))
+    risk, n, is_binary = task.mean(losses, rows), _count(task, rows), _is_binary(task)
+    unseen = f"The {len(rows):,} test rows had no part in the preprocessing, the tuning or the training."
     certificate = Certificate(
-        certified_risk=bound_on(n),
+        certified_risk=_bound_on(task, rows, losses, delta),
         empirical_risk=risk,
         n=n,
         delta=delta,
         gamma=None,
-        bound="clopper_pearson" if task.classifies else "kl",
-        loss=named_loss(model.loss, classifies=task.classifies).description,
+        bound="clopper_pearson" if is_binary else "kl",
+        loss=f"{model.loss} error in widths of the target's scale, capped at 1"
+        if task.lacks_range
+        else named_loss(model.loss, classifies=task.classifies).description,
         assumptions=(unseen, *[_ROW_WISE] * checks),
     )
     return Certified(
@@ -156,11 +162,44 @@ def _tested(task: Task, model: TableModel, test: Integers, delta: float, *, chec
         model=model,
         method="holdout",
         learner=user_models.name_of(model.predictor),
-        rows=test,
+        rows=rows,
         codes=codes,
-        training_n=len(task.split.order) - n,
-        forecast=bound_on,
+        training_n=len(task.division.train),
+        forecast=partial(_bound, risk, delta=delta, is_binary=is_binary),
+        excess=risk - task.trivial_risk(model.loss, rows),
+        class_bounds=partial(_class_bounds, task, tests),
     )
+
+
+def _class_bounds(
+    task: Task, tests: list[tuple[Integers, Floats, Any]], delta: float
+) -> dict[Any, ClassBound]:
+    """Bounds that share ``delta``. Given which subjects have a class, their errors in it are independent."""
+    if isinstance(target := task.split.target, NumericTarget):
+        return {}
+
+    def within(code: int, rows: Integers, losses: Floats) -> ClassBound:
+        own = task.split.y[rows] == code
+        bound = _bound_on(task, rows[own], losses[own], delta / len(target.labels)) if own.any() else 1.0
+        return ClassBound(bound, int(losses[own].sum()), int(own.sum()))
+
+    return {
+        label: max(within(code, rows, losses) for rows, losses, _ in tests)
+        for label, code in zip(target.labels, _class_codes(target), strict=True)
+    }
+
+
+def _count(task: Task, rows: Integers) -> int:
+    return len(np.unique(task.split.subjects[rows]))
+
+
+def _is_binary(task: Task) -> bool:
+    """Whether each loss that the bound counts is 0 or 1, which a subject's mean is not."""
+    return task.classifies and task.split.group is None
+
+
+def _bound_on(task: Task, rows: Integers, losses: Floats, delta: float) -> float:
+    return _bound(task.mean(losses, rows), _count(task, rows), delta=delta, is_binary=_is_binary(task))
 
 
 def _bound(risk: float, n: int, *, delta: float, is_binary: bool) -> float:

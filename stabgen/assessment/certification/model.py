@@ -21,7 +21,6 @@ from stabgen.data.tables import Table, as_table
 from stabgen.data.tables.notices import TableNotice
 from stabgen.data.targets import NumericTarget
 from stabgen.learners import foreign
-from stabgen.learners.losses import named_loss
 from stabgen.text import one_line, shown
 from stabgen.validation import Floats, Integers, flag
 
@@ -162,12 +161,6 @@ class TableModel(ModelParts):
     def codes(self, X: Any, rows: Any = None) -> NDArray[Any]:
         """The predictions for rows that `inputs` has prepared, as the target encodes them."""
         return self._as_codes(foreign.predicted(self.predictor, X, rows))
-
-    def losses(self, codes: NDArray[Any], y: NDArray[Any]) -> Floats:
-        """The certified loss of these predictions."""
-        if self.loss == "zero_one":
-            return np.asarray(codes != y, dtype=np.float64)
-        return named_loss(self.loss, classifies=False)(codes, y)
 
     def _decoded(self, X: Any) -> NDArray[Any]:
         answers = foreign.predicted(self.predictor, X)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,16 @@ METHODS = ("best", "stability", "out_of_bag", "holdout")
 # The out-of-bag bound needs no stability: half the rows train each member, and half judge it.
 _BAGS = {"bags": 15, "bag_size": 0.5}
 
-Attempt = Callable[[float], Certified]
-"""Trains one model and bounds its risk at a given delta."""
+# On so many test rows a holdout is tighter than the other methods, which take most of the time.
+_LARGE_TEST = 4000
+
+
+class Attempt(NamedTuple):
+    """``run`` trains one model, and bounds its risk at a given delta."""
+
+    learner: str
+    method: str
+    run: Callable[[float], Certified]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +48,12 @@ class Options:
     vote: str | None
     params: Mapping[str, Any]
 
+    @property
+    def names_no_model(self) -> bool:
+        """Whether the choice of the model is left to us."""
+        named = (self.learner, self.estimator, self.model, self.vote)
+        return not self.params and all(each is None for each in named)
+
     def attempts(self, task: Task) -> tuple[list[Attempt], Attempt | None]:
         """The models that share delta, and a holdout for comparison if none of them has one."""
         if self.loss is not None:
@@ -49,19 +63,27 @@ class Options:
                 )
             one_of("loss", self.loss, REGRESSION_LOSSES)
         if self.model is not None:
-            return [partial(holdout.of_model, task, self.model, self._plain_loss(task))], None
+            run = partial(holdout.of_model, task, self.model, self._plain_loss(task))
+            return [Attempt(user_models.name_of(self.model), "holdout", run)], None
+        if task.lacks_range and self.method in ("stability", "out_of_bag"):
+            raise ValueError(
+                f"The method {self.method} needs a range of the target that you knew without the table. Give "
+                f"it with {option('ranges')}, or use {option('method', 'holdout')}."
+            )
         if self.estimator is not None:
             return self._for_estimator(task)
         learner = "subbagging" if self.learner is None and self.method == "out_of_bag" else self.learner
         spec = self._spec(task, learner, self.params)
-        if self.method == "best":
+        if self.method == "best" or (self.method is None and self.names_no_model):
             specs = [spec]
             if self.learner is None and not self.params and spec.name != "subbagging":
                 specs.append(self._spec(task, "subbagging", {}))
             self._check_vote(task, any("vote" in each.setting_names for each in specs))
             pairs = [(each, m) for each in specs for m in dict.fromkeys((each.learner.methods[0], "holdout"))]
-            return [self._attempt(task, *pair) for pair in pairs], None
-        method = self.method or spec.learner.methods[0]
+            return _for_best(
+                task, [self._attempt(task, *pair) for pair in pairs], holdout.loss_of(task, spec)
+            )
+        method = self.method or ("holdout" if task.lacks_range else spec.learner.methods[0])
         if method not in spec.learner.methods:
             allowed = f"one of best, {', '.join(spec.learner.methods)} for the learner {spec.name}"
             raise ArgumentError("method", method, allowed)
@@ -79,15 +101,16 @@ class Options:
         if (own := self._as_learner(task)) is not None:
             return own.attempts(task)
         self._check_vote(task, self.method in ("out_of_bag", "best"))
-        tested = partial(holdout.of_estimator, task, self.estimator, self._plain_loss(task))
+        name, loss = user_models.name_of(self.estimator), self._plain_loss(task)
+        tested = Attempt(name, "holdout", partial(holdout.of_estimator, task, self.estimator, loss))
         if self.method in (None, "holdout"):
             return [tested], None
         if self.method == "stability":
-            hint = f"{user_models.name_of(self.estimator)} has no proved stability here."
+            hint = f"{name} has no proved stability here."
             raise ArgumentError("method", "stability", "holdout, out_of_bag or best for an estimator", hint)
         spec = self._spec(task, "subbagging", {"estimator": self.estimator})
-        # Our own regressors would clip a target in its own units to their bound of 1.
-        takes_codes = has_proof(self.estimator) and getattr(self.estimator, "target_bound", None) == 1
+        # Our own regressors have no intercept, and do best on a target from -1 to 1.
+        takes_codes = has_proof(self.estimator) and getattr(self.estimator, "target_bound", 0) in (None, 1)
         target = None if takes_codes else task.split.target
         attempt = self._attempt(task, replace(spec, base_target=target), "out_of_bag")
 
@@ -97,18 +120,20 @@ class Options:
                 f"({option('method', 'holdout')} does without that)"
             )
             with user_models.failure_named(self.estimator, action):
-                return attempt(delta)
+                return attempt.run(delta)
 
         if self.method == "best":
-            return [bagged, tested], None
-        return [bagged], self._attempt(task, spec, "holdout") if takes_codes else tested
+            return _for_best(task, [attempt._replace(run=bagged), tested], loss)
+        return [attempt._replace(run=bagged)], self._attempt(task, spec, "holdout") if takes_codes else tested
 
     def _as_learner(self, task: Task) -> "Options | None":
         """One of our linear or kernel estimators as its learner, for which a table is scaled into bounds."""
         if not has_proof(self.estimator) or self.method == "out_of_bag":
             return None
         learner, params = self.estimator.learner_at(len(task.split.main)), self.estimator.get_params()
-        if not learner.needs_scaled_rows or any(params.pop(name, 1) != 1 for name in NOT_FOR_TABLES):
+        if not learner.needs_scaled_rows or any(
+            params.pop(name, 1) not in (None, 1) for name in NOT_FOR_TABLES
+        ):
             return None
         own_loss = params.pop("loss")
         loss = self.loss or (None if task.classifies else own_loss)
@@ -147,9 +172,9 @@ class Options:
         can_centre = (
             isinstance(split.target, NumericTarget) and spec.learner.needs_scaled_rows and not is_users
         )
-        if can_centre and split.pilot_size:
+        if can_centre and len(pilot := np.intersect1d(split.pilot, task.division.train)):
             is_squared = spec.build(spec.given).learner_at(len(split.main)).loss == "squared"
-            spec = replace(spec, centre=float((np.mean if is_squared else np.median)(split.y[split.pilot])))
+            spec = replace(spec, centre=float((np.mean if is_squared else np.median)(split.y[pilot])))
         return spec
 
     def _attempt(self, task: Task, spec: EstimatorSpec, method: str) -> Attempt:
@@ -160,6 +185,17 @@ class Options:
             fixed |= _BAGS
         spec = replace(spec, fixed=fixed)
         if method == "holdout":
-            return partial(holdout.of_learner, task, spec)
+            or_constant = self.method == "holdout" and self.names_no_model
+            return Attempt(
+                spec.name, method, partial(holdout.of_learner, task, spec, or_constant=or_constant)
+            )
         spec.build(spec.given).stability_at(len(task.split.main))
-        return partial(by_training_rows, task, spec, method)
+        return Attempt(spec.name, method, partial(by_training_rows, task, spec, method))
+
+
+def _for_best(task: Task, attempts: list[Attempt], loss: str) -> tuple[list[Attempt], None]:
+    """Those of ``attempts`` that are worth a share of delta, and the constant."""
+    tested = task.split.subjects[task.division.tests[0].rows]
+    if task.lacks_range or len(np.unique(tested)) >= _LARGE_TEST:
+        attempts = [each for each in attempts if each.method == "holdout"]
+    return [*attempts, Attempt("constant", "holdout", partial(holdout.of_constant, task, loss))], None

@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from stabgen.assessment.certification import holdout, notices, user_models
+from stabgen.assessment.certification import choice, dependence, user_models
+from stabgen.assessment.certification.division import divided
 from stabgen.assessment.certification.forecast import rows_needed
-from stabgen.assessment.certification.inputs import RawColumns
-from stabgen.assessment.certification.options import METHODS, Options
-from stabgen.assessment.certification.result import Alternative, TableCertificate
+from stabgen.assessment.certification.options import METHODS, Attempt, Options
+from stabgen.assessment.certification.record import Alternative
+from stabgen.assessment.certification.result import TableCertificate
 from stabgen.assessment.certification.task import Certified, Task
 from stabgen.assessment.estimator_specs import located_learner
 from stabgen.data.columns import feature_names
 from stabgen.data.pilot import Split, split_table
 from stabgen.data.tables import Table, as_table
+from stabgen.data.tables.options import as_names
 from stabgen.data.targets import NumericTarget
 from stabgen.errors import option
-from stabgen.learners.losses import named_loss
-from stabgen.text import one_line
-from stabgen.validation import DELTA, SEED, ArgumentError, Range, one_of
+from stabgen.text import one_line, shown
+from stabgen.validation import DELTA, SEED, ArgumentError, Integers, Range, flag, one_of
 
 _GOAL = Range("a risk above 0 and at most 1", 0, 1, includes_high=True)
 _HOLDOUT_SHARE = Range("a share above 0 and at most 0.9", 0, 0.9, includes_high=True)
@@ -29,12 +30,6 @@ _DEFAULT_HOLDOUT_SHARE = 0.2
 _NEVER_SEEN = (
     "The bound is void if the model saw any of these rows, in training or in tuning. stabgen cannot check "
     "that."
-)
-_CLEANED = (
-    "The bound is about .model.predict, which cleans cells before the model gets them: it strips spaces, "
-    "takes words such as NA for missing values, and parses numbers. On cells that are read in another way, "
-    "the model itself can err far more. To have them handed over unchanged, pass stabgen.certify a "
-    "DataFrame, without reader options."
 )
 
 
@@ -46,6 +41,8 @@ def certify(
     estimator: Any = None,
     model: Any = None,
     method: str | None = None,
+    group: Any = None,
+    independent: bool = False,
     holdout_share: float | None = None,
     delta: float = 0.05,
     seed: int = 0,
@@ -63,8 +60,8 @@ def certify(
 ) -> TableCertificate:
     """Train a model on a table, or take a fitted one, and prove a bound on its risk on new rows.
 
-    Whatever the options, ``certified_risk`` is about exactly the ``model`` of the result. For the least
-    bound, pass ``method="best"``, or a good ``estimator`` of your own.
+    Whatever the options, ``certified_risk`` is about exactly the ``model`` of the result. With no other
+    option than the target, it tries several models and a constant, and returns the best.
 
     Parameters
     ----------
@@ -73,22 +70,28 @@ def certify(
     target : str
         The column to predict.
     learner : str or Learner, optional
-        One of logistic, svm, kernel_svm, ridge, kernel_ridge, huber, sgd and subbagging.
-        The default is logistic
-        for two classes, subbagging for more, and ridge for a number. It may also be a `Learner`, its class
-        or its dotted name, whose constant then rests on its author's proof.
+        One of logistic, svm, kernel_svm, ridge, kernel_ridge, huber, sgd and subbagging. For a ``method`` or
+        ``params``, the default is logistic for two classes, subbagging for more, and ridge for a number. It
+        may also be a `Learner`, its class or its dotted name, whose constant then rests on its author's
+        proof.
     estimator : estimator, class or dotted name, optional
         Any scikit-learn-compatible estimator, of which an unfitted copy is trained. A Pipeline, or a search
         over one, gets the raw columns under their names. Any other gets them standardised and one-hot
         encoded. Both get the table's own labels or units.
     model : fitted model, optional
         A model that was fitted elsewhere. It must never have seen these rows. A copy of it is tested on
-        the columns that it was fitted to. A frame's cells reach it unchanged. A file's are cleaned first,
-        and the bound is then about the model together with that cleaning.
+        the columns that it was fitted to. A frame's cells reach it unchanged, and so does a file's text.
     method : {"best", "stability", "out_of_bag", "holdout"}, optional
-        How the risk is bounded. The default is the holdout for an ``estimator`` or a ``model``, out_of_bag
-        for subbagging, and stability for the other learners. "out_of_bag" subbags an ``estimator``. "best"
-        shares ``delta`` equally among up to four models, and returns the one with the least bound.
+        How the risk is bounded. The default is "best", which shares ``delta`` equally among up to four
+        models and a constant. It is the holdout for an ``estimator``, a ``model`` or a number with no range,
+        and otherwise, with a ``learner`` or ``params``, out_of_bag for subbagging and stability for the
+        rest. "out_of_bag" subbags an ``estimator``.
+    group : str, optional
+        The column that names each row's subject. No subject is on both sides of a split, and the bound
+        counts subjects. The risk is then the loss on a random row of a new subject.
+    independent : bool, default False
+        State that the rows are independent draws, though they repeat, share identifiers or are in the order
+        of a date.
     holdout_share : float, default 0.2
         The share of the rows that a holdout tests on. On a few hundred rows, 0.5 often gives a lower bound.
     delta : float, default 0.05
@@ -104,10 +107,10 @@ def certify(
         The columns to use, and not to use.
     ranges : mapping, optional
         (low, high) by column, known without the table. If they cover every numeric column that stabgen
-        scales, and a numeric target, there is no pilot.
+        scales, and a numeric target, there is no pilot. A figure in the target's units needs its range.
     pilot_share : float, default 0.1
-        The share of the rows in the pilot, which has at least ten. The pilot sets the preprocessing, the
-        tuned settings and the target's range, and no bound counts its rows.
+        The share of the rows in the pilot, which has at least ten. The pilot sets the preprocessing and
+        the tuned settings, and no bound counts its rows.
     loss : {"squared", "absolute"}, optional
         For a numeric target. For classes the certificate is always on the error rate.
     vote : {"randomised", "majority"}, optional
@@ -129,7 +132,8 @@ def certify(
     ------
     ValueError
         For a bad option or table, and for an estimator or a model that is seen to break an assumption: it
-        holds a frozen part, or its answers depend on chance or on the other rows in the call.
+        holds a frozen part, or its answers depend on chance or on the other rows in the call. Also for a
+        table whose rows look dependent, unless ``group`` or ``independent`` settles that.
 
     See Also
     --------
@@ -144,7 +148,7 @@ def certify(
     --------
     >>> x = np.random.default_rng(0).normal(size=2000)
     >>> table = {"x": x, "side": np.where(x > 0, "right", "left")}
-    >>> certificate = certify(table, "side", method="best")
+    >>> certificate = certify(table, "side")
     >>> certificate.certified_risk < 0.03, certificate.model.predict({"x": [-1, 2]}).tolist()
     (True, ['left', 'right'])
     >>> from sklearn.naive_bayes import GaussianNB
@@ -160,6 +164,8 @@ def certify(
     params, early_notices = dict(params or {}), list[str]()
     if method is not None:
         one_of("method", method, METHODS)
+    if flag("independent", independent):
+        _refuse_beside("independent", group=group)
     if estimator is not None:
         _refuse_beside("estimator", learner=learner, model=model)
         estimator = user_models.unfitted_copy(estimator, params, seed, early_notices)
@@ -182,19 +188,46 @@ def certify(
     table.notices.extend(early_notices)
     if (users := estimator if model is None else model) is not None:
         task = user_models.task_of(users, task, positive)
+    if group is not None and table.find(group, "group") == table.find(target, "target"):
+        raise ArgumentError("group", group, "a column other than the target")
+    if group is not None and features is None and not hasattr(model, "feature_names_in_"):
+        drop = [*as_names("drop", () if drop is None else drop), table.find(group, "group")]
     raw_names = _raw_names(table, table.find(target, "target"), options, features, drop)
     choices = {"positive": positive, "task": task, "features": features, "drop": drop, "ranges": ranges}
-    split = split_table(table, target, pilot_share=pilot_share, seed=seed, encodes=not raw_names, **choices)
+    split = split_table(
+        table, target, pilot_share=pilot_share, seed=seed, encodes=not raw_names, group=group, **choices
+    )
     if model is not None:
         split = user_models.with_models_classes(split, model)
-    work = Task(split, seed, share, raw_names, _frame_labels(frame, table))
+    kinds = dependence.repeats(split, raw_names or list(split.encoder.parts))
+    repeated, is_open = len(kinds) - int(kinds.max()) - 1, group is None and not independent
+    if is_open:
+        dependence.check_independent(split, kinds, getattr(frame, "index", None))
+    copies = kinds if is_open and repeated else None
+    division = divided(split, share if model is None else None, copies, seed)
+    if isinstance(split.target, NumericTarget) and split.target.name not in split.ranges:
+        split = _scaled_by(split, division.train)
+    kinds = split.subjects if copies is None else copies
+    work = Task(split, seed, division, kinds, raw_names, _frame_labels(frame, table))
 
     attempts, comparison = options.attempts(work)
-    tried = [attempt(delta / len(attempts)) for attempt in attempts]
-    holdouts = (
-        [each for each in tried if each.method == "holdout"] if comparison is None else [comparison(delta)]
+    tried = choice.trained(work, attempts, delta)
+    chosen = choice.least(work, tried)
+    if options.names_no_model:
+        choice.check_beats_constant(work, chosen)
+    holdouts = tried if comparison is None else choice.trained(work, [comparison], delta)
+    tested = choice.least(work, [each for each in holdouts if each.method == "holdout"])
+    share = share if model is None else 1.0
+    return _result(
+        work, attempts, tried, chosen, tested, delta=delta, goal=goal, share=share, repeated=repeated
     )
-    return _result(work, tried, holdouts, delta=delta, goal=goal)
+
+
+def _scaled_by(split: Split, train: Integers) -> Split:
+    """With no stated range, the training rows set a scale for the loss, and no target is clipped."""
+    name = split.target.name
+    target = replace(NumericTarget.spanning(name, split.table.numbers(name)[train]), is_stated=False)
+    return replace(split, target=target, y=target.encode(split.table))
 
 
 def _refuse_beside(given: str, **others: Any) -> None:
@@ -232,32 +265,33 @@ def _frame_labels(frame: Any, table: Table) -> dict[str, Any] | None:
 
 
 def _result(
-    task: Task, tried: list[Certified], holdouts: list[Certified], *, delta: float, goal: float | None
+    task: Task,
+    attempts: list[Attempt],
+    tried: list[Certified],
+    chosen: Certified,
+    tested: Certified,
+    *,
+    delta: float,
+    goal: float | None,
+    share: float,
+    repeated: int,
 ) -> TableCertificate:
-    split = task.split
-    chosen, tested = (min(each, key=lambda one: one.certificate.certified_risk) for each in (tried, holdouts))
-    model, y = chosen.model, split.y[chosen.rows]
-    if task.classifies:
-        trivial = float(1 - np.unique(y, return_counts=True)[1].max() / len(y))
-    else:
-        trivial = named_loss(model.loss, classifies=False).of_best_constant(y)
+    split, model = task.split, chosen.model
+    trivial = task.trivial_risk(model.loss, chosen.rows)
     if goal is None:
         goal = _next_goal(chosen, tested, trivial)
-    ignored = notices.identifiers(split.table, task.raw_names or ())
-    compared = [name for name in (*model.features, split.target.name) if name not in ignored]
-    repeats = notices.repeated_rows(split.table, compared)
-    dependence = notices.dependence(split.table, split.target.name, compared, ignored, repeats)
-    for notice in dependence:
-        split.table.note(notice)
-    cleaned = [_CLEANED] * (isinstance(model.inputs, RawColumns) and not model.inputs.verbatim)
-    # Only a model that was fitted elsewhere has a life outside .model.
-    fitted_elsewhere = [] if chosen.training_n else [_NEVER_SEEN, *cleaned]
-    clipped_share = _clipped_share(split, chosen)
+    if task.may_have_copies:
+        split.table.note(
+            f"{repeated:,} of the {len(split.order):,} rows repeat an earlier one. The bound holds whether "
+            f"they are copies or chance. If they are chance, {option('independent', True)} may lower it."
+        )
+    is_fitted_elsewhere = not chosen.training_n
+    clipped_share = _clipped_share(split)
     proved = replace(
         chosen.certificate,
         delta=delta,
-        settings_tried=len(tried),
-        assumptions=(*_assumptions(split), *chosen.certificate.assumptions, *cleaned),
+        settings_tried=len(attempts),
+        assumptions=(*_assumptions(task), *chosen.certificate.assumptions),
     )
     return TableCertificate(
         **{item.name: getattr(proved, item.name) for item in fields(proved)},
@@ -265,27 +299,28 @@ def _result(
         method=chosen.method,
         alternatives=tuple(Alternative(e.learner, e.method, e.certificate.certified_risk) for e in tried),
         # The choice among holdouts saw the test rows, so each of them takes its share.
-        class_bounds=holdout.class_bounds(chosen, y, delta / len(holdouts)),
+        class_bounds=chosen.class_bounds(delta / max(1, sum(each.method == "holdout" for each in attempts))),
         trivial_risk=trivial,
-        model_risk=float(model.losses(chosen.codes, y).mean()),
+        model_risk=task.mean(task.losses(model.loss, chosen.codes, chosen.rows), chosen.rows),
         is_constant=chosen.is_constant,
         constant_answer=model.target.decode(chosen.codes[:1]).tolist()[0] if chosen.is_constant else None,
         holdout_bound=tested.certificate.certified_risk,
         holdout_risk=tested.certificate.empirical_risk,
         holdout_n=tested.certificate.n,
         holdout_method=tested.certificate.bound,
-        holdout_share=task.holdout_share if tested.training_n else 1.0,
+        holdout_share=share,
         learner=chosen.learner,
         settings=_described(chosen.settings),
         training_n=chosen.training_n,
         pilot_n=split.pilot_size,
         seed=task.seed,
         clipped_share=clipped_share,
-        repeated_rows=repeats,
+        repeated_rows=repeated,
+        group=split.group,
         goal=goal,
         rows_needed=rows_needed(chosen, goal, len(split.order)),
         notices=tuple(split.table.notices),
-        caveats=(*_clipping(split, chosen, clipped_share), *fitted_elsewhere, *dependence),
+        caveats=(*_clipping(split, clipped_share), *[_NEVER_SEEN] * is_fitted_elsewhere),
     )
 
 
@@ -296,33 +331,37 @@ def _next_goal(chosen: Certified, tested: Certified, trivial: float) -> float:
     return holdout_bound if tested is not chosen and certified >= holdout_bound else 0.8 * certified
 
 
-def _assumptions(split: Split) -> list[str]:
-    clipped = "The loss compares the prediction with the target, both clipped to its range."
+def _assumptions(task: Task) -> list[str]:
+    split = task.split
+    in_range = "New targets lie within the stated range. Beyond it, the loss is against the nearer end."
     return [
-        "The rows that have a target, and new rows, are independent draws from one distribution. Time "
-        "series, repeated subjects and duplicated rows are not.",
+        f"The rows that have a target{', apart from exact copies' * task.may_have_copies}, and new rows, are "
+        "independent draws from one distribution. Near-copies, and subjects or times that no column names, "
+        "cannot be seen."
+        if split.group is None
+        else f"The subjects in {shown(split.group)}, and new ones, are independent draws from one "
+        "distribution. Each weighs the same, however many rows it has.",
         "The file's dialect, the column types and the set of labels count as known beforehand.",
         "The seed, the columns, the learner, the method and any ranges or settings that you gave were fixed "
         "before you saw a result. After K attempts, ask for delta / K.",
-        *[clipped] * isinstance(split.target, NumericTarget),
+        *[in_range] * (not task.classifies and not task.lacks_range),
     ]
 
 
-def _clipped_share(split: Split, chosen: Certified) -> float | None:
-    if not isinstance(split.target, NumericTarget):
-        return None
-    values = split.table.numbers(split.target.name)[chosen.rows]
-    return float(np.mean((values < split.target.low) | (values > split.target.high)))
-
-
-def _clipping(split: Split, chosen: Certified, share: float | None) -> list[str]:
+def _clipped_share(split: Split) -> float | None:
     if not isinstance(target := split.target, NumericTarget):
+        return None
+    values = split.table.numbers(target.name)
+    return float(np.mean(target.clipped(values) != values))
+
+
+def _clipping(split: Split, share: float | None) -> list[str]:
+    if not share or not isinstance(target := split.target, NumericTarget):
         return []
     return [
-        f"Errors are measured against the target clipped to [{target.low:.10g}, {target.high:.10g}]; "
-        f"{share:.2%} of the {'test' if chosen.method == 'holdout' else 'training'} "
-        "targets lay outside that range. The error against the unclipped target is not bounded, and can be "
-        "far larger."
+        f"Errors are measured against the target clipped to [{target.low:.10g}, {target.high:.10g}], and "
+        f"{share:.2%} of the targets lie outside that range. The error against the unclipped target is not "
+        "bounded, so no figure is given in its units."
     ]
 
 

@@ -1,30 +1,18 @@
 """A table's certificate, with its model and its baselines."""
 
-import math
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any
 
 from stabgen.assessment.certification import wording
-from stabgen.assessment.certification.holdout import ClassBound
-from stabgen.assessment.certification.model import TableModel
+from stabgen.assessment.certification.record import Record
 from stabgen.assessment.certification.storage import save_model
 from stabgen.data.targets import NumericTarget
 from stabgen.display import DisplayTable
-from stabgen.guarantees import Certificate
-
-
-class Alternative(NamedTuple):
-    """A model that was tried, and its proved bound at its share of delta."""
-
-    learner: str
-    method: str
-    certified_risk: float
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TableCertificate(Certificate):
+class TableCertificate(Record):
     """Hold a `Certificate` for ``model``, with what is needed to judge whether it is worth having.
 
     `stabgen.certify` returns one. It displays as a table, and ``print`` explains it in sentences.
@@ -57,14 +45,16 @@ class TableCertificate(Certificate):
     training_n, pilot_n, seed : int
         The rows that trained the model, the rows in the pilot, and the seed of every draw.
     clipped_share : float or None
-        For a numeric target, the share of the ``n`` rows whose target lay outside its range.
+        For a numeric target, the share of the rows whose target lies outside its stated range.
     repeated_rows : int
         How many rows repeat an earlier one in every feature and in the target.
+    group : str or None
+        The column of subjects, which ``n`` and ``holdout_n`` then count.
     goal, rows_needed : float, int or None
         A risk worth certifying, and an estimate of how many rows the table needs for it. None says that
         more rows alone would not do it.
     notices : tuple of str
-        The guesses made in reading the table, what was left out, and any repeated rows or identifiers.
+        The guesses made in reading the table, what was left out, and any repeated rows.
     caveats : tuple of str
         What may void this bound, or narrows what it is about. Both the display and ``print`` show them.
 
@@ -72,68 +62,10 @@ class TableCertificate(Certificate):
     --------
     >>> import stabgen
     >>> table = {"x": [-1, 1] * 100, "y": ["no", "yes"] * 100}
-    >>> certificate = stabgen.certify(table, "y", method="holdout")
+    >>> certificate = stabgen.certify(table, "y", method="holdout", independent=True)
     >>> round(certificate.certified_risk, 4), certificate.n, certificate.class_bounds["yes"].errors
     (0.0722, 40, 0)
     """
-
-    model: TableModel = field(compare=False)
-    method: str
-    alternatives: tuple[Alternative, ...]
-    class_bounds: Mapping[Any, ClassBound] = field(hash=False)
-    model_risk: float
-    trivial_risk: float
-    is_constant: bool
-    constant_answer: Any
-    holdout_bound: float
-    holdout_risk: float
-    holdout_n: int
-    holdout_method: str
-    holdout_share: float
-    learner: str
-    settings: Mapping[str, Any] = field(hash=False)
-    training_n: int
-    pilot_n: int
-    seed: int
-    clipped_share: float | None
-    repeated_rows: int
-    goal: float
-    rows_needed: int | None
-    notices: tuple[str, ...]
-    caveats: tuple[str, ...] = ()
-
-    @property
-    def useless(self) -> bool:
-        """Whether the certificate fails to show that the model beats a constant prediction."""
-        return self.certified_risk >= self.trivial_risk
-
-    @property
-    def best(self) -> str:
-        """Which figure is least: "trivial", "holdout" or "certificate". A tie goes to the earlier."""
-        figures = {
-            "trivial": self.trivial_risk,
-            "holdout": self.holdout_bound,
-            "certificate": self.certified_risk,
-        }
-        return min(figures, key=figures.__getitem__)
-
-    def in_target_units(self, risk: float) -> float:
-        """Convert a regression risk to the target's units.
-
-        Parameters
-        ----------
-        risk : float
-            A risk from 0 to 1, such as ``certified_risk``.
-
-        Returns
-        -------
-        float
-            The root mean squared error or, for the absolute loss, the mean absolute error.
-        """
-        target = self.model.target
-        if not isinstance(target, NumericTarget):
-            raise ValueError(f"The target {target} has classes, so its risk is an error rate, with no units.")
-        return target.width * (math.sqrt(risk) if self.model.loss == "squared" else risk)
 
     def save(self, directory: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Store the model and a record of this certificate, for `stabgen.load_model`.
@@ -167,6 +99,10 @@ class TableCertificate(Certificate):
         }
         if not isinstance(target, NumericTarget):
             return values | {"classes": [str(label) for label in target.labels]}
+        if not self.has_units:
+            return values | {
+                "target_range" if target.is_stated else "target_scale": [target.low, target.high]
+            }
         figures = ("certified_risk", "holdout_bound", "trivial_risk")
         units = {name: self.in_target_units(getattr(self, name)) for name in figures}
         return values | {

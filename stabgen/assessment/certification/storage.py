@@ -207,13 +207,13 @@ def _store(folder: Path, description: Mapping[str, Any], *, allow_pickle: bool) 
 
 def _target_as_plain(target: Target) -> dict[str, Any]:
     if isinstance(target, NumericTarget):
-        return {"name": target.name, "low": target.low, "high": target.high}
+        return dict(vars(target))
     return {"name": target.name, "keys": target.keys, "labels": to_plain(target.labels)}
 
 
 def _target_from_plain(plain: Mapping[str, Any]) -> Target:
     if "keys" not in plain:
-        return NumericTarget(plain["name"], plain["low"], plain["high"])
+        return NumericTarget(**plain)
     return ClassTarget(plain["name"], tuple(plain["keys"]), from_plain(plain["labels"]))
 
 

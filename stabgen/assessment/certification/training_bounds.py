@@ -15,29 +15,31 @@ from stabgen.guarantees import Certificate
 
 
 def by_training_rows(task: Task, spec: EstimatorSpec, method: str, delta: float) -> Certified:
-    """Tune on the pilot, and then train and certify on the main rows."""
+    """Tune on the pilot, and then train and certify on the main rows, of which each subject has one."""
     split, n = task.split, len(task.split.main)
     inputs = task.inputs_for(spec, split.encoder, split.main)
-    tried = _tried_on_pilot(task, spec, inputs)
-    chosen = most_promising(tried, n=n, delta=delta) if tried else None
-    settings = spec.given if chosen is None else chosen.settings
     X, y = task.rows(inputs, split.main), split.y[split.main]
     if task.classifies and (y == y[0]).all():
         raise ValueError(
             f"Outside the pilot, every row of {split.target} has one class. More rows are needed."
         )
+    tried = _tried_on_pilot(task, spec, inputs)
+    chosen = most_promising(tried, n=n, delta=delta) if tried else None
+    settings = spec.given if chosen is None else chosen.settings
     estimator: Any = spec.build(settings).fit(X, spec.centred(y))
     loss = "zero_one" if task.classifies else estimator.learner_.loss_function.name
     model = task.model(estimator, inputs, loss, centre=spec.centre)
     codes, vote = model.codes(X), getattr(estimator, "vote_", None)
+    risk = float(task.losses(loss, codes, split.main).mean())
     factor = 2 if vote == "majority" else 1
     if method == "out_of_bag":
         proved = estimator.out_of_bag_certificate(delta)
+        risk = proved.empirical_risk
         forecast = out_of_bag_forecast(proved, estimator.learner_.layout(n)[1], factor)
     else:
         proved = estimator.certificate(delta)
         if spec.centre:
-            proved = _recentred(proved, spec, estimator, float(model.losses(codes, y).mean()))
+            proved = _recentred(proved, spec, estimator, risk)
         forecast = stability_forecast(proved, tried, chosen, factor)
     assumptions = [
         f"Preprocessing and tuning saw the {split.pilot_size:,} pilot rows only; the bound does not use them."
@@ -59,6 +61,7 @@ def by_training_rows(task: Task, spec: EstimatorSpec, method: str, delta: float)
         codes=codes,
         training_n=n,
         forecast=forecast,
+        excess=risk - task.trivial_risk(loss, split.main),
     )
 
 
@@ -67,7 +70,7 @@ def _tried_on_pilot(task: Task, spec: EstimatorSpec, inputs: Inputs) -> list[Can
     split = task.split
     if not split.pilot_size or not spec.is_tuned(classifies=task.classifies):
         return []
-    rows = split.order[: min(split.pilot_size, spec.learner.max_tuning_rows)]
+    rows = split.one_each(split.order[: split.pilot_size])[: spec.learner.max_tuning_rows]
     X, y = task.rows(inputs, rows), split.y[rows]
     return candidates(spec, X, y, n=len(split.main), classifies=task.classifies)
 

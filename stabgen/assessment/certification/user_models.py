@@ -18,6 +18,7 @@ from stabgen.data.pilot import Split
 from stabgen.data.tables import Table
 from stabgen.data.targets import ClassTarget, NumericTarget
 from stabgen.errors import option
+from stabgen.estimators.resetting import check_resettable
 from stabgen.importing import is_dotted, locate
 from stabgen.learners import foreign, independence
 from stabgen.learners.base import is_learner_or_class
@@ -57,20 +58,9 @@ def unfitted_copy(estimator: Any, params: Mapping[str, Any], seed: int, notices:
             "been tuned on this table. To certify it as it is, call "
             "stabgen.certify(table, target, model=...) in Python, on rows that it never saw."
         )
-    if not is_class and (kept := _copied_with_state(made)):
-        notices.append(
-            f"Without get_params, {listed(kept)} can only be copied with all that it holds. If it has learnt "
-            "anything from this table already, the bound is void: pass a new one."
-        )
+    for given in params.values() if is_class else [made]:
+        check_resettable(given)
     return seeded(made, seed, keep_given=True)
-
-
-def _copied_with_state(estimator: Any) -> list[str]:
-    """The names of the parts that cloning cannot reset, and that hold something."""
-    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    parts = [part for part in (estimator, *settings.values()) if not isinstance(part, type)]
-    trainable = [part for part in parts if hasattr(part, "fit") and not hasattr(part, "get_params")]
-    return sorted({name_of(part) for part in trainable if getattr(part, "__dict__", True)})
 
 
 def private_copy(model: Any) -> Any:

@@ -1,22 +1,16 @@
 """A table's certificate in plain words, and as a small table."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from stabgen.assessment.certification.record import Record
 from stabgen.data.targets import NumericTarget
 from stabgen.display import DisplayTable
 from stabgen.errors import option
 from stabgen.guarantees import rounded_up
 from stabgen.text import bulleted, listed, shown, wrapped
 
-if TYPE_CHECKING:
-    from stabgen.assessment.certification.result import TableCertificate
-
 MEASURES = {"squared": "root mean squared error", "absolute": "mean absolute error"}
 
 
-def in_sentences(result: TableCertificate) -> str:
+def in_sentences(result: Record) -> str:
     header, rows = _figures(result)
     table = str(DisplayTable(header=header, rows=rows))
     notices = [notice for notice in result.notices if notice not in result.caveats]
@@ -31,7 +25,7 @@ def in_sentences(result: TableCertificate) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def as_table(result: TableCertificate) -> DisplayTable:
+def as_table(result: Record) -> DisplayTable:
     header, rows = _figures(result)
     title = (
         f"Certificate of {result.learner} for {shown(result.model.target.name)}, at delta = {result.delta:g}"
@@ -45,14 +39,15 @@ def as_table(result: TableCertificate) -> DisplayTable:
     return DisplayTable(title=title, header=header, rows=rows, notes=notes)
 
 
-def _warning(result: TableCertificate) -> list[str]:
+def _warning(result: Record) -> list[str]:
     """What a reader must know before the guarantee, and where a better model is."""
+    if result.learner == "constant" and result.settings_tried > 1:
+        return [
+            f"No model was seen to beat a constant prediction, so this one always answers {_answer(result)}. "
+            "It takes more rows, better features or another estimator to do better."
+        ]
     if result.is_constant:
-        answer = result.constant_answer
-        written = f"{answer:.6g}" if isinstance(result.model.target, NumericTarget) else shown(answer)
-        trouble = (
-            f"This model always gives the same answer, {written}, on the {result.n:,} rows that judged it."
-        )
+        trouble = f"This model always gives the same answer, {_answer(result)}, on the rows that judged it."
     elif result.model_risk > result.trivial_risk:
         trouble = (
             f"This model loses to a constant prediction: its measured loss is {result.model_risk:.4g}, and "
@@ -77,26 +72,44 @@ def _warning(result: TableCertificate) -> list[str]:
     return [f"{trouble} {advice}"]
 
 
-def _guarantee(result: TableCertificate) -> str:
+def _answer(result: Record) -> str:
+    answer = result.constant_answer
+    return f"{answer:.6g}" if isinstance(result.model.target, NumericTarget) else shown(answer)
+
+
+def _unit(result: Record) -> str:
+    return "rows" if result.group is None else "subjects"
+
+
+def _guarantee(result: Record) -> str:
     target, risk = result.model.target, result.certified_risk
     opening = f"Except with probability {result.delta:g} over the draw of the table, this model's"
+    new = "new rows" if result.group is None else f"a random row of a new {shown(result.group)}"
     if not isinstance(target, NumericTarget):
         averaged = ", on average over its random votes" * (result.settings.get("vote") == "randomised")
-        return f"{opening} error rate on new rows is at most {rounded_up(risk)}{averaged}."
+        return f"{opening} error rate on {new} is at most {rounded_up(risk)}{averaged}."
+    if not result.has_units:
+        power = "^2" * (result.model.loss == "squared")
+        return (
+            f"{opening} risk on {new} is at most {rounded_up(risk)}: that is the mean of min(1, |error| / "
+            f"{target.width:.10g}){power}. For a figure in the units of {shown(target.name)}, give a "
+            f"range that holds all of its values with {option('ranges')}."
+        )
     return (
-        f"{opening} {MEASURES[result.model.loss]} on new rows is at most "
+        f"{opening} {MEASURES[result.model.loss]} on {new} is at most "
         f"{_plain(rounded_up(result.in_target_units(risk)))} in the units of {shown(target.name)}: a "
         f"risk of {rounded_up(risk)}."
     )
 
 
-def _figures(result: TableCertificate) -> tuple[list[str], list[list[str]]]:
-    tested = f"{result.holdout_risk:.4g} measured on {result.holdout_n:,} rows"
+def _figures(result: Record) -> tuple[list[str], list[list[str]]]:
+    tested = f"{result.holdout_risk:.4g} measured on {result.holdout_n:,} {_unit(result)}"
     own = f"proved bound for this model{f' ({tested})' * (result.method == 'holdout')}"
     figures = [("certificate", result.certified_risk, own)]
     if result.settings_tried > 1:
-        rivals = list(result.alternatives)
-        rivals.remove(min(rivals, key=lambda each: each.certified_risk))
+        rivals = [
+            e for e in result.alternatives if e != (result.learner, result.method, result.certified_risk)
+        ]
         figures += [
             (f"{e.learner}, {e.method}", e.certified_risk, "proved bound for another model") for e in rivals
         ]
@@ -115,16 +128,16 @@ def _figures(result: TableCertificate) -> tuple[list[str], list[list[str]]]:
     is_numeric, rows = isinstance(result.model.target, NumericTarget), []
     for name, risk, status in figures:
         written = rounded_up if status.startswith("proved") else "{:.4g}".format
-        units = [_plain(written(result.in_target_units(risk)))] if is_numeric else []
+        units = [_plain(written(result.in_target_units(risk)))] if result.has_units else []
         rows.append([name, written(risk), *units, status])
-    return ["", *(["risk", "in units"] if is_numeric else ["error rate"]), ""], rows
+    return ["", "risk" if is_numeric else "error rate", *["in units"] * result.has_units, ""], rows
 
 
-def _verdict(result: TableCertificate) -> list[str]:
+def _verdict(result: Record) -> list[str]:
     useless = "The certificate is useless: it does not show that the model beats a constant prediction. "
     if result.settings_tried > 1:
         shared = (
-            f"This is the least bound of {result.settings_tried} models. Each was given delta / "
+            f"This is the best of {len(result.alternatives)} models. Each was given delta / "
             f"{result.settings_tried}, so the choice among them is paid for."
         )
         return [useless * result.useless + shared]
@@ -139,12 +152,12 @@ def _verdict(result: TableCertificate) -> list[str]:
     return [f"The certificate is the best of the three. {either}"]
 
 
-def _class_note(result: TableCertificate) -> list[str]:
+def _class_note(result: Record) -> list[str]:
     note = f"The classes' bounds hold together, except with a probability of {result.delta:g} of their own."
     return [note] * bool(result.class_bounds)
 
 
-def _outlook(result: TableCertificate) -> str:
+def _outlook(result: Record) -> str:
     names = {
         result.holdout_bound: " (today's holdout bound)",
         result.trivial_risk: " (the trivial predictor)",
@@ -159,15 +172,16 @@ def _outlook(result: TableCertificate) -> str:
     return f"Estimate: a table of about {result.rows_needed:,} rows would give {goal}."
 
 
-def _details(result: TableCertificate) -> list[str]:
+def _details(result: Record) -> list[str]:
     settings = ", ".join(f"{name}={value}" for name, value in result.settings.items())
     stability = "" if result.gamma is None else f", at gamma = {rounded_up(result.gamma)}"
+    counted = f"{result.n:,}" if result.group is None else f"those of {result.n:,} subjects"
     if result.method != "holdout":
         rows = f"{result.n:,} to train and certify, {result.pilot_n:,} in the pilot"
     elif result.training_n:
-        rows = f"{result.training_n:,} to train, {result.n:,} to test"
+        rows = f"{result.training_n:,} to train, {counted} to test"
     else:
-        rows = f"{result.n:,} to test, {result.pilot_n:,} in the pilot"
+        rows = f"{counted} to test, {result.pilot_n:,} in the pilot"
     return [
         f"Target: {result.model.target}",
         f"Features: {listed(result.model.features)}",

@@ -92,7 +92,7 @@ def prepare_rows(
         table, sample, [*getattr(fitted, "keys", ()), *itertools.chain(*encoder.categories.values())]
     )
     if fitted.kind == "numeric" or any(encoder.is_numeric.values()):
-        table = replace(table, pilot_mark=_decimal_mark(table, sample))
+        table = replace(table, public_mark=_decimal_mark(table, sample))
     return PreparedRows(
         encoder.in_ball(Features.read(table, encoder.is_numeric)), fitted.encode(table), fitted
     )

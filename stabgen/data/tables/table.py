@@ -61,8 +61,8 @@ class Table:
         Whether each cell is read by a fixed rule, with no error or notice: nonsense is missing.
     has_types : bool
         Whether the source tells text from numbers, as a DataFrame or a Parquet file does.
-    pilot_mark : str or None
-        The decimal mark of a protected table's pilot.
+    public_mark : str or None
+        The decimal mark of a protected table's public sample.
     expected : mapping
         By column, the conventions of an earlier table. They settle what a column's own cells leave open.
     padded : DataFrame or None
@@ -76,7 +76,7 @@ class Table:
     notices: list[str]
     protected: bool = False
     has_types: bool = False
-    pilot_mark: str | None = None
+    public_mark: str | None = None
     expected: Mapping[str, Convention] = field(default_factory=dict)
     padded: pd.DataFrame | None = None
     _distinct: dict[str, DistinctCells] = field(default_factory=dict, init=False, repr=False)
@@ -369,7 +369,7 @@ class Table:
     def _decimal_mark(self, name: str) -> str:
         """What settles a spelling such as 1,234: the column, an earlier table, the file, its separator."""
         if self.options.decimal or self.protected:
-            return self.options.decimal or self.pilot_mark or "."
+            return self.options.decimal or self.public_mark or "."
         column = self._column(name)
         marks, is_ambiguous = column.numerals.marks, column.numerals.is_ambiguous
         if is_ambiguous.any():
