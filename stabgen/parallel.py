@@ -23,11 +23,16 @@ from threadpoolctl import ThreadpoolController
 from stabgen.pickling import LARGE_BYTES, packed, portable
 from stabgen.validation import ArgumentError, Range
 
-_JOBS = Range("a whole number from 1 to 1,024, or -1 for every core", -1, 1024, True, True, whole=True)
+MAX_JOBS = 1024
+_JOBS = Range("a whole number from 1 to 1,024, or -1 for every core", -1, MAX_JOBS, True, True, whole=True)
 _MAX_DEATHS_WITHOUT_PROGRESS = 3
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+class UnsendableError(ValueError):
+    """The work cannot be pickled, so no task has started."""
 
 
 class Remote(Protocol):
@@ -162,9 +167,10 @@ def _in_processes(
     try:
         content = packed(work, large)
     except Exception as error:
-        raise ValueError(f"The work cannot be sent to other processes: {error}. Use one job.") from error
+        raise UnsendableError(f"The work cannot be sent to other processes: {error}. Use one job.") from error
     # joblib writes a large array to a memory map once, and the processes then share its pages.
-    parts = [np.frombuffer(pickle.PickleBuffer(part).raw(), dtype=np.uint8) for part in (content, *large)]
+    buffers = (pickle.PickleBuffer(content), *large)
+    parts = [np.frombuffer(buffer.raw(), dtype=np.uint8) for buffer in buffers]
     shared = (uuid.uuid4().hex, *((None, remote.share(parts)) if remote else (os.getpid(), parts)))
     numbered, deaths = enumerate(tasks), 0
     unanswered: dict[int, Any] = {}
@@ -186,7 +192,7 @@ def _in_processes(
             return
         except BrokenProcessPool as error:
             if (deaths := deaths + 1) == _MAX_DEATHS_WITHOUT_PROGRESS:
-                raise RuntimeError(f"Worker processes died {deaths} times in a row. {error}") from error
+                raise BrokenProcessPool(f"Worker processes died {deaths} times in a row. {error}") from error
 
 
 _kept: dict[str, Callable[[Any], Any]] = {}

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from stabgen.parallel import checked_jobs, results_of
 
 
-@pytest.fixture(params=["here", "threads", "processes"])
+@pytest.fixture(params=["here", "threads", "processes", "dask"])
 def spread(request):
     if request.param == "dask":
         backend = request.getfixturevalue("dask_backend")

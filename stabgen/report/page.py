@@ -6,14 +6,15 @@ import json
 import re
 import struct
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
-from joblib import Parallel, delayed
 from ruamel.yaml import YAML
 
 from stabgen.files import replacing
+from stabgen.parallel import WarningCounts, results_of
 from stabgen.report import figures, findings, measurements, tables, tally
 from stabgen.report.checks import BASES, VERDICTS, claim_pair
 from stabgen.report.paper_findings import paper_findings, vacuity_thresholds
@@ -110,23 +111,20 @@ def _section(study: Study, results: RunResults, pictures: list[SavedFigure] | No
 
 def _pictures(results: RunResults, folder: Path, jobs: int) -> dict[str, list[SavedFigure]]:
     studies = results.studies[:MAX_ILLUSTRATED_STUDIES]
-    drawings = (
-        delayed(_draw)(study.name, spec, folder)
-        for study in studies
-        for spec in figures.figure_specs(study, results)
-    )
+    drawings = ((study.name, spec) for study in studies for spec in figures.figure_specs(study, results))
     pictures: dict[str, list[SavedFigure]] = {study.name: [] for study in studies}
     # A few studies' figures take less time than starting the processes does.
-    for name, picture in Parallel(n_jobs=min(jobs, 1 + len(studies) // _STUDIES_PER_JOB), max_nbytes=None)(
-        drawings
-    ):
+    jobs, counts = min(jobs, 1 + len(studies) // _STUDIES_PER_JOB), WarningCounts("drawing")
+    for name, picture in results_of(partial(_draw, folder), drawings, n_jobs=jobs, counts=counts):
         pictures[name].append(picture)
         if picture.failure:
             warnings.warn(f"The report lacks the figure {picture.stem}: {picture.failure}", stacklevel=2)
+    counts.issue()
     return pictures
 
 
-def _draw(study: str, spec: figures.FigureSpec, folder: Path) -> tuple[str, SavedFigure]:
+def _draw(folder: Path, drawing: tuple[str, figures.FigureSpec]) -> tuple[str, SavedFigure]:
+    study, spec = drawing
     stem = f"{figures.slug(study)}_{spec.kind}"
     try:
         files = figures.render(spec)

@@ -1,58 +1,75 @@
 """joblib's Dask backend, on a cluster of our own at 127.0.0.1 or on the user's scheduler."""
 
+import hashlib
 import logging
-import pickle
 import signal
 import sys
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
+from functools import partial
 from typing import Any
 
+import dask
 import distributed
-from joblib import Parallel, delayed
+import numpy as np
 from joblib._dask import DaskDistributedBackend
 
+from stabgen.parallel import MAX_JOBS, WarningCounts, results_of
 from stabgen.simulation import plan as planning
-from stabgen.simulation.tasks import Backlog, ClusterError, TaskResult, kept_fitter, packed, timed
+from stabgen.simulation.tasks import Backlog, ClusterError, TaskResult, TimedFits
 from stabgen.validation import ArgumentError
 from stabgen.version import __version__
 
-_TASK_SECONDS = 0.5
 _CONNECT_SECONDS, _FIRST_WORKER_SECONDS = 10, 600
 
 
 class _Backend(DaskDistributedBackend):  # type: ignore[misc]
+    def __init__(self, client: Any, sent: dict[bytes, Any]) -> None:
+        super().__init__(client=client, wait_for_workers_timeout=_FIRST_WORKER_SECONDS)
+        self._sent = sent
+
     def effective_n_jobs(self, n_jobs: int) -> int:
         """Given 1, joblib would work in this process and not on the cluster."""
-        return max(2, int(super().effective_n_jobs(n_jobs)))
+        with _needing_the_cluster():
+            return max(2, int(super().effective_n_jobs(n_jobs)))
 
     def submit(self, func: Any, callback: Any = None) -> Any:
         """joblib never hears of a task that Dask gave up on, and would wait for ever."""
-        send = getattr(DaskDistributedBackend, "submit", DaskDistributedBackend.apply_async)
-        future = send(self, func, callback)
+        future = super().submit(func, callback)
         future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
         return future
 
-    apply_async = submit  # its name before joblib 1.5
+    def share(self, parts: list[Any]) -> list[Any]:
+        """Send the new ones as tasks, which unlike scattered data outlive the workers that held them."""
+        digests = [hashlib.sha256(part).digest() for part in parts]
+        for stale in self._sent.keys() - digests:
+            del self._sent[stale]
+        with _needing_the_cluster(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            for digest, part in zip(digests, parts, strict=True):
+                if digest not in self._sent:
+                    self._sent[digest] = self.client.submit(np.array, part, key=f"shared-{uuid.uuid4().hex}")
+        return [self._sent[digest] for digest in digests]
 
 
-def _build() -> tuple[str, int]:
-    return __version__, planning.ENGINE_VERSION
+class _SameBuild:
+    """Unpickling it fails on a worker with another stabgen, before anything that follows it can."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _require_build, (__version__, planning.ENGINE_VERSION)
 
 
-def _fit_on_cluster(
-    token: str, build: str, settings: bytes, population: Any, start: int, stop: int
-) -> TaskResult:
-    if build != str(_build()):
-        raise ClusterError(
-            f"A Dask worker has stabgen {_build()}, and this machine {build}. Install the same."
-        )
-    fitter = kept_fitter(token, lambda: planning.Plan(population=population, **pickle.loads(settings)))
-    return timed(fitter, range(start, stop))
+def _require_build(*build: object) -> None:
+    if build != (own := (__version__, planning.ENGINE_VERSION)):
+        raise ClusterError(f"A Dask worker has stabgen {own}, and this machine {build}. Install the same.")
+
+
+def _fit(_: _SameBuild, fits: TimedFits, batches: range) -> TaskResult:
+    return fits(batches)
 
 
 class Cluster:
@@ -66,37 +83,30 @@ class Cluster:
             except (OSError, ValueError) as error:
                 allowed = "the address of a running Dask scheduler, such as tcp://127.0.0.1:8786"
                 raise ArgumentError("scheduler", scheduler, allowed, f"{error}.") from None
-            self.client = stack.enter_context(client)
+            self.backend: Callable[[], _Backend] = partial(_Backend, stack.enter_context(client), {})
             self.close: Callable[[], None] = stack.pop_all().close
-        self._sent: tuple[Any, Any] = None, None
 
-    def fit(self, plan: planning.Plan, backlog: Backlog) -> Generator[TaskResult, None, None]:
-        # Pickled here, so that a class from beside the config travels by value, and only workers load it.
-        settings = {field.name: getattr(plan, field.name) for field in fields(plan)}
-        del settings["population"]
-        pickled = packed(settings, with_code=plan.has_user_code)
+    def results(
+        self, fits: TimedFits, backlog: Backlog, counts: WarningCounts
+    ) -> Generator[TaskResult, None, None]:
+        backend, work = self.backend(), partial(_fit, _SameBuild(), fits)
+        jobs = min(backend.effective_n_jobs(-1), MAX_JOBS)
         try:
-            shared = (uuid.uuid4().hex, str(_build()), pickled, self._population(plan))
-            backend = _Backend(client=self.client, wait_for_workers_timeout=_FIRST_WORKER_SECONDS)
-            jobs = backend.effective_n_jobs(-1)
-        except (OSError, RuntimeError, CancelledError) as error:
-            raise _lost(error) from error
-        parallel = Parallel(n_jobs=jobs, backend=backend, return_as="generator_unordered", batch_size=1)
-        tasks = backlog.tasks(_TASK_SECONDS, jobs)
-        try:
-            yield from parallel(delayed(_fit_on_cluster)(*shared, task.start, task.stop) for task in tasks)
+            yield from results_of(
+                work, backlog.tasks(jobs), n_jobs=jobs, backend=backend, ordered=False, counts=counts
+            )
+        except distributed.KilledWorker as error:
+            raise BrokenProcessPool(f"Dask gave up on a task whose workers died. {error}") from error
         except CancelledError as error:
             raise _lost(error) from error
 
-    def _population(self, plan: planning.Plan) -> Any:
-        """Sent once, as a task. Unlike scattered data, that outlives every worker that held it."""
-        if self._sent[0] is not plan.population:
-            content = packed(plan.population, with_code=plan.has_user_code)
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Sending large graph")
-                future = self.client.submit(pickle.loads, content, key=f"population-{uuid.uuid4().hex}")
-            self._sent = plan.population, future
-        return self._sent[1]
+
+@contextmanager
+def _needing_the_cluster() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError, CancelledError) as error:
+        raise _lost(error) from error
 
 
 def _lost(error: BaseException) -> ClusterError:
@@ -106,18 +116,23 @@ def _lost(error: BaseException) -> ClusterError:
     )
 
 
-def local_cluster(jobs: int) -> Any:
+@contextmanager
+def local_cluster(jobs: int) -> Iterator[Any]:
     """Single-threaded worker processes. Every port, those for HTTP too, is a free one on 127.0.0.1."""
-    with _interrupts_deferred():
-        return distributed.LocalCluster(
-            n_workers=jobs,
-            threads_per_worker=1,
-            memory_limit=0,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.CRITICAL,
-        )
+    # A daemon may start no child process. Dask reads this again whenever it replaces a dead worker.
+    with dask.config.set({"distributed.worker.daemon": False}), ExitStack() as stack:
+        with _interrupts_deferred():
+            cluster = distributed.LocalCluster(
+                n_workers=jobs,
+                threads_per_worker=1,
+                memory_limit=0,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        yield cluster
 
 
 @contextmanager

@@ -1,15 +1,12 @@
 """Drawing and fitting a range of a cell's batches: the work that one task does."""
 
-import os
-import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from stabgen.fingerprint import is_known_class
 from stabgen.learners.base import Risks
@@ -23,69 +20,29 @@ from stabgen.validation import NON_NEGATIVE
 DATA_STREAM, ORDER_STREAM, SELECTION_STREAM, NEIGHBOUR_STREAM = range(4)
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS and OpenMP at one thread while any task runs, since their sums depend on that number.
-
-    Some libraries have one limit for the process, which only the thread that set it may change. So whoever
-    starts threads must hold this until they end. Other libraries have a limit for each thread.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users, self._shared_limit = 0, ExitStack()
-        self._controller: ThreadpoolController | None = None
-        self._modules = 0
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            # A library that was loaded since the last look has threads of its own.
-            if self._controller is None or (not self._users and self._modules != len(sys.modules)):
-                # SciPy's own OpenBLAS must be loaded to be limited, unless it will start with one thread.
-                if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
-                    import scipy.linalg  # noqa: F401
-
-                self._controller, self._modules = ThreadpoolController(), len(sys.modules)
-            if not self._users:
-                self._shared_limit.enter_context(self._controller.limit(limits=1))
-            self._users += 1
-        try:
-            with self._controller.limit(limits=1):
-                yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._shared_limit.close()
-
-
-single_threaded_blas = _SingleThreadedBlas()
-
-
 @cache
 def _keep_freed_memory() -> None:
     """Once glibc has freed a block this large, it reuses smaller ones and stops faulting in fresh pages."""
     np.empty(30 * 2**20, dtype=np.uint8)
 
 
-def _lock_unless(is_thread_safe: bool) -> AbstractContextManager[Any]:
-    return nullcontext() if is_thread_safe else threading.Lock()
+def _lock_unless(overlaps: bool) -> AbstractContextManager[Any]:
+    return nullcontext() if overlaps else threading.Lock()
 
 
 class Fitter:
-    """Fits batches of one plan. It is safe across threads, and a batch's bits never depend on the task."""
+    """Fits batches of one plan. Within `results_of`, a batch's bits never depend on the task."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self._is_own = plan, not is_known_class(type(plan.learner))
         self._last_block: tuple[int, tuple[Any, list[Draw]]] = -1, (None, [])
-        self._turn = _lock_unless(plan.is_thread_safe)
+        self._turn = _lock_unless(plan.runs_in_threads)
         self._turn_to_draw = _lock_unless(is_known_class(type(plan.population)))
         _keep_freed_memory()
-        with single_threaded_blas():
-            self._evaluate = _evaluator(plan)
+        self._evaluate = _evaluator(plan)
 
     def __call__(self, batches: range) -> Risks:
-        with self._turn, single_threaded_blas():
+        with self._turn:
             return Risks.joined(self._each(batches))
 
     def _block(self, block: int) -> tuple[Any, list[Draw]]:

@@ -6,6 +6,7 @@ from time import monotonic, perf_counter
 
 from stabgen.fingerprint import digest
 from stabgen.learners.measures import STABILITY_COLUMNS
+from stabgen.parallel import results_of
 from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import Plan
 from stabgen.sweep.directory import RunDirectory
@@ -72,7 +73,7 @@ class _Timer:
         if work not in self._known:
             if monotonic() > self._deadline:
                 return None
-            self._known[work] = self._timed(plan)
+            (self._known[work],) = results_of(self._timed, [plan])
         setting_up, per_dataset = self._known[work]
         return setting_up + per_dataset * plan.datasets
 

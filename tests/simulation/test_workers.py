@@ -1,11 +1,13 @@
 """Every backend gives the serial bits, also when workers die. Clusters here are our own, on 127.0.0.1."""
 
+import multiprocessing
 import os
 import random
 import socket
 import sys
 import threading
 import time
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,14 +15,12 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import stabgen
 from stabgen.learners.ridge import Ridge
 from stabgen.simulation import plan as planning
-from stabgen.simulation import process_pool
+from stabgen.simulation import tasks
 from stabgen.simulation import workers as spreading
-from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import plan_cell
 from stabgen.simulation.tasks import ClusterError
 from stabgen.simulation.workers import Workers
@@ -107,18 +107,12 @@ class GloballySeededPopulation(stabgen.FinitePopulation):
     ids=["svm", "liblinear", "subclass", "sampler", "evaluator", "population"],
 )
 def test_threads_take_turns_at_a_shared_generator(monkeypatch, population, learner):
-    monkeypatch.setattr(spreading, "_THREAD_TASK", 0)
+    monkeypatch.setattr(tasks, "TASK_SECONDS", 0)
     serial, spread = (
         stabgen.simulate(population, learner, n=500, trials=40, m=1, n_jobs=jobs, backend="threads")
         for jobs in (1, 2)
     )
     assert np.array_equal(serial.true_risk, spread.true_risk)
-
-
-def test_threads_take_turns_at_a_solver_that_sets_the_warning_filters():
-    """Its warning of a singular matrix would be raised as an error in another thread."""
-    assert plan_cell("synthetic", LogisticRegression(), n=50).is_thread_safe
-    assert not plan_cell("synthetic", LogisticRegression(solver="newton-cholesky"), n=50).is_thread_safe
 
 
 def test_a_subclass_with_its_own_evaluator_runs_in_threads_only_if_it_says_so():
@@ -127,22 +121,6 @@ def test_a_subclass_with_its_own_evaluator_runs_in_threads_only_if_it_says_so():
 
     assert not plan_cell("synthetic", GloballySeededEvaluator(lam=1), n=50).runs_in_threads
     assert plan_cell("synthetic", Declared(lam=1), n=50).runs_in_threads
-
-
-def test_worker_threads_have_one_blas_thread_whatever_the_caller_has(monkeypatch):
-    """The other tests run with one BLAS thread anyway, so they cannot see this."""
-
-    def blas_threads():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-    stabgen.simulate(**LOGISTIC)  # loads every BLAS
-    seen, each = [], Fitter._each
-    monkeypatch.setattr(Fitter, "_each", lambda *given: seen.append(blas_threads()) or each(*given))
-    with threadpool_limits(2, user_api="blas"):
-        before = blas_threads()
-        assert_same_bits(n_jobs=2, backend="threads")
-        assert blas_threads() == before
-    assert seen == [before and {1}] * len(seen) != []
 
 
 @pytest.mark.parametrize("workers", [(1, "auto"), (2, "threads"), (2, "processes")])
@@ -177,53 +155,95 @@ def test_dask_names_its_extra_when_it_is_missing(monkeypatch):
 
 def test_auto_keeps_a_small_job_here_and_moves_a_large_one_to_processes(tmp_path, monkeypatch):
     config = probe_config(tmp_path)
-    monkeypatch.setattr(spreading, "_WORTH_STARTING_PROCESSES", 1e9)
+    monkeypatch.setattr(spreading, "_WORTH_PROCESSES", 1e9)
     expected = checks_bytes(config, tmp_path / "small", n_jobs=2)
     assert set(fits(tmp_path)) == {os.getpid()}
-    monkeypatch.setattr(spreading, "_WORTH_STARTING_PROCESSES", 0)
     monkeypatch.setattr(spreading, "_WORTH_PROCESSES", 0)
-    (tmp_path / "wait for company").touch()
+    monkeypatch.setattr(spreading, "TASK_SECONDS", 0)
     assert checks_bytes(config, tmp_path / "large", n_jobs=2) == expected
     processes = fits(tmp_path)
-    assert (len(processes), len(set(processes)), processes[0]) == (60, 2, os.getpid())
+    assert len(processes) == 60
+    assert processes[0] == os.getpid() != processes[-1]
 
 
-@needs_signals
-def test_auto_leaves_the_rest_to_processes_once_one_has_died(tmp_path, monkeypatch):
-    config = probe_config(tmp_path)
-    expected = checks_bytes(config, tmp_path / "serial")
-    fits(tmp_path)
-    for name in ("_WORTH_STARTING_PROCESSES", "_WORTH_PROCESSES"):
-        monkeypatch.setattr(spreading, name, 0)
-    monkeypatch.setattr(process_pool, "fit_in_process", lambda *_: os._exit(1))
-    (tmp_path / "wait for company").touch()
-    assert checks_bytes(config, tmp_path / "out", n_jobs=2) == expected
-    assert fits(tmp_path)[-1] != os.getpid()
+@pytest.mark.parametrize(("learner", "expected"), [(LOGISTIC["learner"], "threads"), (TREE, "isolated")])
+def test_auto_gives_threads_only_to_a_learner_that_runs_in_them(monkeypatch, learner, expected):
+    monkeypatch.setattr(spreading, "_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(spreading, "TASK_SECONDS", 0)
+    used, results_of = [], spreading.results_of
 
+    def recorded(*arguments, **options):
+        used.append(options["backend"] if options["n_jobs"] > 1 else "here")
+        return results_of(*arguments, **options)
 
-@pytest.mark.parametrize(
-    ("learner", "limits", "expected"),
-    [
-        ({"name": "huber", "lam": 0.01}, {"_WORTH_LEAVING_THREADS": 1e9}, "threading"),
-        ({"name": "huber", "lam": 0.01}, {}, "processes"),
-        ({"name": "svm", "lam": 0.01}, {}, "threading"),
-        (TREE, {"_WORTH_LEAVING_THREADS_OF_LONG_FITS": 1e9}, "threading"),
-        (TREE, {"_WORTH_LEAVING_THREADS_OF_LONG_FITS": 1e9, "_FIT_SECONDS_PER_THREAD": 1e9}, "processes"),
-        (TREE, {}, "processes"),
-    ],
-)
-def test_auto_leaves_threads_for_a_long_job_or_for_short_fits(monkeypatch, learner, limits, expected):
-    for name in vars(spreading):
-        if name.startswith("_WORTH") or name in ("_THREAD_TASK", "_FIT_SECONDS_PER_THREAD"):
-            monkeypatch.setattr(spreading, name, limits.get(name, 0))
-    used, parallel = [], Workers._parallel
-    monkeypatch.setattr(Workers, "_parallel", lambda self, name: used.append(name) or parallel(self, name))
-    beside = process_pool.fit_beside
-    monkeypatch.setattr(process_pool, "fit_beside", lambda *given: used.append("processes") or beside(*given))
     settings = {**LOGISTIC, "learner": learner, **({"trials": 30, "m": 1} if learner is TREE else {})}
-    shared, serial = stabgen.simulate(**settings, n_jobs=2), stabgen.simulate(**settings)
-    assert used == [expected]
-    assert np.array_equal(shared.true_risk, serial.true_risk)
+    serial = stabgen.simulate(**settings)
+    monkeypatch.setattr(spreading, "results_of", recorded)
+    assert np.array_equal(stabgen.simulate(**settings, n_jobs=2).true_risk, serial.true_risk)
+    assert used == ["here", expected]
+
+
+class Troubled:
+    def __init__(self, trouble):
+        self.trouble = trouble
+
+    def fit(self, X, y):
+        self.trouble()
+
+    def loss(self, X, y):
+        return 0 * y
+
+
+def troubled(trouble):
+    """A config of one cell, whose learner calls ``trouble`` in every process but this one."""
+    here = os.getpid()
+    learner = Troubled(lambda: os.getpid() == here or trouble())
+    return {"population": "synthetic", "learner": learner, "n": 10, "trials": 30}
+
+
+def test_isolated_workers_outlive_a_learner_that_ends_its_process():
+    plan, workers = plan_cell(**troubled(lambda: os._exit(1))), Workers()
+    assert len(list(workers.fit(plan, range(1)))) == 1
+    workers.isolated = True
+    with pytest.raises(BrokenProcessPool, match="died 3 times"):
+        list(workers.fit(plan, range(1)))
+
+
+def test_a_learner_that_cannot_be_pickled_stays_here_unless_processes_were_asked_for():
+    lock = threading.Lock()
+    plan, workers = plan_cell(**troubled(lambda: lock.locked())), Workers()
+    workers.isolated = True
+    assert len(list(workers.fit(plan, range(1)))) == 1
+    with pytest.raises(ValueError, match="cannot be sent to other processes"):
+        list(Workers(2, "processes").fit(plan, range(1)))
+
+
+class TooFew(Exception):
+    def __init__(self, wanted, got):
+        super().__init__(f"wanted {wanted} and got {got}")
+
+
+@pytest.mark.parametrize("backend", ["processes", "dask"])
+def test_a_workers_failure_is_one_line_in_its_own_words(tmp_path, request, capfd, backend):
+    def trouble():
+        raise TooFew(2, 1)
+
+    scheduler = request.getfixturevalue("cluster").scheduler_address if backend == "dask" else None
+    with pytest.raises(stabgen.CellsFailedError):
+        checks_bytes(troubled(trouble), tmp_path, n_jobs=2, backend=backend, scheduler=scheduler)
+    (line,) = capfd.readouterr().err.splitlines()
+    assert line.endswith("TooFew: wanted 2 and got 1")
+
+
+def test_a_learner_may_start_a_process_on_our_own_cluster(cluster):
+    def trouble():
+        child = multiprocessing.get_context("fork").Process(target=int)
+        child.start()
+        child.join()
+
+    if sys.platform != "linux":
+        pytest.skip("forks")
+    assert stabgen.simulate(**troubled(trouble), scheduler=cluster.scheduler_address).true_risk.size == 30
 
 
 @needs_signals
@@ -236,10 +256,9 @@ def test_a_dead_process_is_replaced(tmp_path):
     assert not (tmp_path / "kill").exists()
 
 
-def test_processes_that_always_die_fail_the_cell(tmp_path, monkeypatch):
-    monkeypatch.setattr(spreading, "fit_in_process", lambda *_: os._exit(1))
-    with pytest.raises(RuntimeError, match="died 3 times"):
-        stabgen.run(COIN, tmp_path, n_jobs=2, backend="processes", report=False)
+def test_processes_that_always_die_fail_the_cell(tmp_path):
+    with pytest.raises(stabgen.CellsFailedError, match="died 3 times"):
+        checks_bytes(troubled(lambda: os._exit(1)), tmp_path, n_jobs=2, backend="processes")
 
 
 def test_our_own_cluster_gives_the_serial_bits_and_listens_on_loopback_only():
@@ -262,27 +281,28 @@ def test_a_dask_worker_killed_midway_with_the_only_copy_of_the_population(tmp_pa
     import distributed
 
     config, options = probe_config(tmp_path, "{sweep: [0, 0.1]}"), {"scheduler": cluster.scheduler_address}
+    config.write_text(config.read_text().replace("size: 50", "size: 100000"))  # 1.6 MB of features
     expected = checks_bytes(config, tmp_path / "serial")
     fits(tmp_path)
-    keys, submit = [], distributed.Client.submit
+    sizes, submit = [], distributed.Client.submit
 
     def recorded(self, *arguments, key, **keywords):
         (tmp_path / "probe_learner.py").unlink(missing_ok=True)  # workers have no file to read it from
-        keys.append(key)
+        sizes.append(arguments[1].nbytes if key.startswith("shared") else 0)
         return submit(self, *arguments, key=key, **keywords)
 
     monkeypatch.setattr(distributed.Client, "submit", recorded)
     (tmp_path / "kill").touch()
     assert checks_bytes(config, tmp_path / "out", **options) == expected
     assert len(set(fits(tmp_path)) - {os.getpid()}) == 2
-    assert sum(key.startswith("population") for key in keys) == 1
+    assert sizes.count(1_600_000) == 1
 
 
 @needs_signals
 def test_a_task_that_dask_gives_up_on_fails_the_cell(tmp_path, cluster, monkeypatch):
     monkeypatch.setattr(cluster.scheduler, "allowed_failures", 0)
     (tmp_path / "kill").touch()
-    with pytest.raises(RuntimeError, match="KilledWorker"):
+    with pytest.raises(RuntimeError, match="BrokenProcessPool: Dask gave up"):
         checks_bytes(probe_config(tmp_path), tmp_path / "out", scheduler=cluster.scheduler_address)
 
 

@@ -1,6 +1,7 @@
 """Configs, and a learner beside them that logs its fits and misbehaves on request."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -34,8 +35,6 @@ class Probe:
         with (home / "fits").open("a") as log:
             print(os.getpid(), file=log)
             fits = log.tell() // (len(str(os.getpid())) + 1)
-        if (home / "wait for company").exists() and fits > 4:
-            time.sleep(0.5 * (len(set((home / "fits").read_text().split())) == 1))
         if (home / "always").exists():
             os.kill(os.getpid(), signal.SIGKILL)
         if (home / "raise").exists() and self.shift:
@@ -88,8 +87,16 @@ def checks_bytes(config, out: Path, **options) -> bytes:
     return (out / "checks.csv").read_bytes()
 
 
-def start(config: Path, out: Path, *arguments: str, **options) -> subprocess.Popen:
-    """``stabgen run`` in a process group of its own, as from a shell."""
+def start(config: Path, out: Path, *arguments: str, preexec_fn=lambda: None) -> subprocess.Popen:
+    """``stabgen run`` in a process group of its own, as in the foreground of a shell."""
+
+    def prepare():
+        # A background job ignores SIGINT and nohup SIGHUP, and children inherit that and the blocked signals.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        preexec_fn()
+
     command = [sys.executable, "-m", "stabgen", "run", str(config), "--out", str(out), "--no-report"]
     return subprocess.Popen(
         [*command, *arguments],
@@ -99,7 +106,7 @@ def start(config: Path, out: Path, *arguments: str, **options) -> subprocess.Pop
         start_new_session=True,
         cwd=out.parent,
         env={**os.environ, "PYTHONPATH": str(Path(stabgen.__file__).parent.parent)},
-        **options,
+        preexec_fn=prepare,
     )
 
 

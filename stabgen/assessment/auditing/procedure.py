@@ -23,7 +23,7 @@ from stabgen.guarantees import StabilityKind
 from stabgen.learners.adapter import EstimatorAdapter
 from stabgen.learners.base import Learner
 from stabgen.learners.estimator_losses import is_classifier
-from stabgen.simulation.workers import checked_jobs
+from stabgen.parallel import checked_jobs
 from stabgen.validation import NON_NEGATIVE, SEED, ArgumentError, flag, one_of
 
 CHANGES = ("auto", "remove", "replace", "drop_members")

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from stabgen.fingerprint import user_modules
+from stabgen.pickling import packed
 
 # Saved pickles name our classes. A key is a former "module" or "module:name", and its value today's.
 MOVED: dict[str, str] = {}
@@ -21,10 +22,8 @@ def pickled(estimators: list[Any]) -> tuple[bytes, dict[str, str]]:
     The user's own code goes in too, since a later edit of its file would change the certified model. Code
     that cannot be pickled is only named, and then the checksum reveals an edit.
     """
-    from stabgen.simulation.tasks import packed
-
     try:
-        data = packed(estimators, with_code=True)
+        data = packed(estimators)
     except Exception as error:
         raise ValueError(f"The estimator cannot be pickled, so nothing was saved: {error}") from error
     return data, {each.__name__: _checksum(each) for each in user_modules() if each.__name__.encode() in data}
