@@ -1,0 +1,31 @@
+# The public names, for type checkers and for lazy_loader, which needs relative imports.
+from . import bounds as bounds
+from . import estimators as estimators
+from . import ontology as ontology
+from . import privacy as privacy
+from . import report as report
+from .assessment.auditing import audit as audit
+from .assessment.auditing.result import Audit as Audit
+from .assessment.certification import certify as certify
+from .assessment.certification.model import load_model as load_model
+from .assessment.selection import select as select
+from .assessment.selection.result import Selection as Selection
+from .data.populations import FinitePopulation as FinitePopulation
+from .data.sampled import SampledPopulation as SampledPopulation
+from .data.tables.notices import TableNotice as TableNotice
+from .data.tables.reading import read_table as read_table
+from .guarantees import Certificate as Certificate
+from .guarantees import Stability as Stability
+from .learners.base import Learner as Learner
+from .learners.base import Risks as Risks
+from .learners.row_losses import Loss as Loss
+from .running import CellsFailedError as CellsFailedError
+from .running import run as run
+from .samples import Population as Population
+from .simulation.cell import Cell as Cell
+from .simulation.claims import Claim as Claim
+from .simulation.experiment import simulate as simulate
+from .sweep.results import Run as Run
+from .sweep.results import load as load
+
+__version__: str
