@@ -4,6 +4,7 @@ The hinge has low = 0, and the absolute loss has low = -high. At the minimiser w
 w and feasible duals a, ||w - w*|| <= sqrt(2 gap).
 """
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -58,8 +59,16 @@ def slackness(residuals: Floats, duals: Floats, low: Floats, high: Floats) -> Fl
 
 @cache
 def has_compiler() -> bool:
-    """Whether the ``fast`` extra is installed."""
-    return find_spec("numba") is not None
+    """Whether the ``fast`` extra is installed and works."""
+    if find_spec("numba") is None:
+        return False
+    try:
+        from stabgen.learners.solvers.compiled import IS_ENABLED
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        warnings.warn(f"numba cannot be imported, so the slower NumPy solvers run. {cause}", stacklevel=2)
+        return False
+    return IS_ENABLED
 
 
 def solve_box(problem: BoxProblem, weights: Floats, duals: Floats, tolerance: float) -> BoxSolution:

@@ -3,22 +3,54 @@
 ``columns`` holds a dataset's rows by feature, so that every inner loop runs along the rows.
 """
 
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import caching, serialize
 from numba.extending import intrinsic
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
+IS_ENABLED: bool = not numba.config.DISABLE_JIT
+
+
+class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Damaged machine code could crash or give wrong numbers. zlib checks what it unpacks."""
+
+    def reduce(self, result: Any) -> bytes:
+        return zlib.compress(serialize.dumps(super().reduce(result)))
+
+    def rebuild(self, context: Any, payload: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(payload)))
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache that cannot be read or written only costs a compilation."""
+
+    _impl_class = _Checksummed
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(*arguments)
+        with suppress(OSError):
+            self.flush()
+        return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
 
 def compiled(function: _Function) -> _Function:
-    options = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no writable folder for the cache
-        return cast(_Function, numba.njit(**options)(function))
+    dispatcher = numba.njit(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no writable folder for the cache
+        dispatcher._cache = _Cache(function)
+    return cast(_Function, dispatcher)
 
 
 def _float_from_bits(context: Any, bits: Any) -> Any:
