@@ -120,10 +120,13 @@ def test_format_1_opens(name):
 
 @pytest.mark.filterwarnings("ignore::stabgen.TableNotice")
 @pytest.mark.parametrize("name", pd.read_csv(FORMAT_1 / "answers.csv").columns)
-def test_format_1_reads_a_file_as_it_did(name):
+def test_format_1_reads_a_file_as_it_did(name, tmp_path):
     """answers.csv has what these models predicted for rows.csv before saving."""
     model = stabgen.load_model(FORMAT_1 / name, allow_pickle=any((FORMAT_1 / name).glob("*.pkl")))
     predicted, expected = model.predict(FORMAT_1 / "rows.csv"), pd.read_csv(FORMAT_1 / "answers.csv")[name]
+    model.save(tmp_path)
+    saved_again = stabgen.load_model(tmp_path, allow_pickle=True)
+    assert np.array_equal(saved_again.predict(FORMAT_1 / "rows.csv"), predicted)
     if model.loss == "zero_one":
         assert list(map(str, predicted)) == expected.tolist()
     else:

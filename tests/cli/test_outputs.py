@@ -176,6 +176,16 @@ def test_new_rows_may_lack_a_column_that_the_model_leaves_out(stabgen_command):
     assert Path("p.csv").read_text() == ANSWERS
 
 
+def test_subjects_are_counted_and_new_rows_need_no_subject(stabgen_command):
+    FRAME.assign(patient_id=np.arange(200) // 2).to_csv("t.csv", index=False)
+    line = "certify t.csv --target y --method holdout --json"
+    assert "--group" in stabgen_command(line, status=2).stderr
+    grouped = stabgen_command(f"{line} --group patient_id --predict new.csv --out p.csv")
+    rows = stabgen_command(f"{line} --independent")
+    assert [json.loads(each.stdout)["n"] for each in (grouped, rows)] == [20, 40]
+    assert Path("p.csv").read_text() == ANSWERS
+
+
 def test_a_failed_save_costs_neither_the_certificate_nor_the_predictions(stabgen_command):
     line = f"certify t.csv --target y --estimator {__name__}.Unsavable --json --predict new.csv --out p.csv"
     result = stabgen_command(f"{line} --save other", status=2)
