@@ -10,7 +10,8 @@ if TYPE_CHECKING:
 
 @click.command("report")
 @click.argument("folder", metavar="DIR")
-def command(folder: str) -> None:
+@click.option("--intervals", is_flag=True, help="Print 99.9% intervals in place of standard errors.")
+def command(folder: str, intervals: bool) -> None:
     """Rebuild report.html and figures/ in the run directory DIR.
 
     It reads the stored results alone, so it needs neither the config nor the data, and runs none of the
@@ -20,16 +21,16 @@ def command(folder: str) -> None:
 
     from stabgen.sweep.results import load
 
-    show(load(folder), with_report=True, jobs=cpu_count())
+    show(load(folder), with_report=True, jobs=cpu_count(), intervals=intervals)
 
 
-def show(results: "Run", *, with_report: bool, jobs: int) -> None:
+def show(results: "Run", *, with_report: bool, jobs: int, intervals: bool = False) -> None:
     """Print what was found, what is missing from it, and where the rest is."""
     from stabgen.report.terminal import summary_text
     from stabgen.running import reportable, write_report_of
 
     if results.outcomes:
-        click.echo(summary_text(reportable(results)))
+        click.echo(summary_text(reportable(results), intervals))
     cells, failures = len(results.manifest.cells), results.manifest.failures
     if failures:
         causes = results.directory.path / "run.json"

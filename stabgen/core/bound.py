@@ -23,6 +23,8 @@ class Bound:
     name: str
     statistic: str | Callable[..., Any] | None = None
     """A name or a user's function of the trials. None for a calculator that no simulation can judge."""
+    range: tuple[float, float] | None = None
+    """What a user says of the values that the statistic averages."""
     function: Callable[..., Any]
     inputs: tuple[str, ...]
     needs_removal: bool = False

@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 from stabgen.report import grid
 from stabgen.report.checks import replace_one_only
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.names import WITHOUT_CHANGE, WITHOUT_LOSS, axis_name, quantity_name
+from stabgen.report.names import UNCERTAINTY, WITHOUT_CHANGE, WITHOUT_LOSS, axis_name, quantity_name
 from stabgen.report.scales import number_ticks, set_x_axis
 from stabgen.report.style import COLOURS, DARK, LARGEST, LINE_STYLES, MARKERS, SMALLEST, LegendEntries
-from stabgen.simulation.summary import STABILITIES, WITHOUT_INTERVAL
+from stabgen.simulation.summary import STABILITIES, SUFFIXES, WITHOUT_INTERVAL
 from stabgen.text import counted, joined
-from stabgen.validation import ArgumentError, Floats, one_of
+from stabgen.validation import ArgumentError, Floats, flag, one_of
 
 # Columns that follow from a setting, whose cells may share a colour along it but not a line.
 _IMPLIED = {
@@ -38,8 +38,9 @@ def plot_curve(
     *,
     title: str | None = None,
     labels: Labels | None = None,
+    intervals: bool = False,
 ) -> Axes:
-    """Draw measured quantities against a swept key, with a line for each learner and 99.9% intervals.
+    """Draw measured quantities against a swept key, with a line for each learner and standard errors.
 
     Cells that differ in any setting but ``x`` are on different lines. A cell that lacks the key ``x`` is a
     level line. An axis is logarithmic where its values are positive and span about a decade or more. The
@@ -52,13 +53,16 @@ def plot_curve(
     x : str, default "n"
         The column along the horizontal axis, of numbers or of text, such as ``"learner.lam"``.
     y : str or sequence of str, default "gap"
-        The quantities to draw. Bars come from the columns ``y + "_low"`` and ``y + "_high"``.
+        The quantities to draw. Bars come from the column ``y + "_se"``, or in a table that lacks it from
+        ``y + "_low"`` and ``y + "_high"``.
     ax : Axes, optional
         Where to draw. By default, a new figure.
     title : str, optional
         The title. By default there is none.
     labels : mapping of str to str, optional
         New names for columns, learners, losses or whole legend entries, such as ``{"learner.lam": "λ"}``.
+    intervals : bool, default False
+        Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
 
     Returns
     -------
@@ -97,9 +101,11 @@ def plot_curve(
     x_axis = set_x_axis(panel, texts[x][has_x], grid.ordered_values(cells[x][has_x]), prefer_log=False)
     positions = x_axis.positions.reindex(cells.index)
     joinable = (x_axis.inside | x_axis.by_name).reindex(cells.index, fill_value=False)
-    lows, highs = (
-        cells.reindex(columns=[f"{q}_{end}" for q in quantities]).astype(float) for end in ("low", "high")
+    lows, highs, errors = (
+        cells.reindex(columns=[q + suffix for q in quantities]).astype(float) for suffix in SUFFIXES
     )
+    if not (intervals := flag("intervals", intervals) or not any(name in cells for name in errors)):
+        lows, highs = estimates - errors.to_numpy(), estimates + errors.to_numpy()
     bottom, top = _set_y_axis(ax, estimates.to_numpy(), lows.to_numpy(), highs.to_numpy())
 
     lines = _lines(texts, x, quantities)
@@ -128,7 +134,7 @@ def plot_curve(
 
     if highs.notna().any(axis=None):
         is_cut = (lows < bottom).any(axis=None) or (highs > top).any(axis=None)
-        notes.insert(0, f"99.9% intervals{', some cut off at the edge' * bool(is_cut)}")
+        notes.insert(0, f"bars are {UNCERTAINTY[intervals]}{', some cut off at the edge' * bool(is_cut)}")
     shared = [key for key in texts if texts[key].nunique() == 1 and key not in (x, "label", "loss", *_MINOR)]
     if len(lines) == 1 and len(quantities) > 1 and "label" in texts and x != "label":
         shared.insert(0, "label")  # the legend names the quantities instead
@@ -161,14 +167,14 @@ def _checked(cells: pd.DataFrame, x: str, y: str | Sequence[str]) -> tuple[pd.Da
     if cells.empty:
         raise ValueError("cells must have at least one row; got none. Check the filter that made it.")
     cells = cells.rename(columns=str).reset_index(drop=True)
-    one_of("x", x, [key for key in cells.columns if not key.endswith(("_low", "_high")) or key == x])
+    one_of("x", x, [key for key in cells.columns if not key.endswith(SUFFIXES) or key == x])
     names = [y] if isinstance(y, str) or not np.iterable(y) else list(y)
     if not names:
         raise ArgumentError("y", y, "the name of a quantity, or a list of them")
     numeric = [
         key for key in cells.columns if pd.api.types.is_numeric_dtype(cells[key]) or cells[key].isna().all()
     ]
-    choices = [key for key in numeric if not key.endswith(("_low", "_high")) or key in names]
+    choices = [key for key in numeric if not key.endswith(SUFFIXES) or key in names]
     quantities = list(dict.fromkeys(one_of("y", name, choices) for name in names))
     if "learner" in cells:
         cells["label"] = grid.learner_names(cells)
@@ -190,7 +196,8 @@ def _measured_columns(cells: pd.DataFrame) -> set[str]:
         *STABILITIES,
         "note",
         "covers_removal",
-        *(stem + end for stem in stems for end in ("", "_low", "_high")),
+        "interval_method",
+        *(stem + end for stem in stems for end in ("", *SUFFIXES)),
     }
 
 

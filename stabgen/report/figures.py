@@ -241,7 +241,7 @@ def _panels(grid: CellGrid, statistic: Statistic, x: str, kind: str, subject: st
     for position, part in enumerate(parts, start=1):
         yield FigureSpec(
             kind if len(parts) == 1 else f"{kind}-{position}",
-            f"{subject}, against {axis_name(x)}. Bars are 99.9% intervals.",
+            f"{subject}, against {axis_name(x)}. Bars are standard errors.",
             partial(statistics.draw, grid=part, statistic=statistic, x=x),
         )
 

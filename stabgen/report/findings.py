@@ -11,10 +11,11 @@ from stabgen.bounds.metadata import STATISTICS
 from stabgen.bounds.references import FELDMAN_VONDRAK
 from stabgen.report import measurements
 from stabgen.report.checks import claim_pair, replace_one_only
-from stabgen.report.grid import learner_names
+from stabgen.report.grid import is_outdated, learner_names
 from stabgen.report.results import RunResults
 from stabgen.report.tally import Tally, factor_text, violations
 from stabgen.simulation.intervals import TAIL
+from stabgen.simulation.summary import OUTDATED
 from stabgen.text import counted, joined, number, shortened, upper_bound
 
 
@@ -39,7 +40,7 @@ _VIOLATIONS = {
     "proved": Finding(
         "Is anything wrong?",
         "Yes: a proved claim is violated.",
-        "A claim that is exactly tight fails by chance in about one check of 2,000, so repeat the run with "
+        "A true claim is violated by chance in at most one check of 1,000, so repeat the run with "
         "another seed. If the violation stays, a proof or the code is wrong.",
         "alarm",
     ),
@@ -141,7 +142,11 @@ def caveats(checks: pd.DataFrame) -> Iterator[Finding]:
 
 
 def headline(results: RunResults) -> str:
-    """What was found, in words that need no definition."""
+    """What was found, in words that need no definition, after any warning that all of it is outdated."""
+    return f"{OUTDATED} " * is_outdated(results.cells) + _found(results)
+
+
+def _found(results: RunResults) -> str:
     if not results.is_about_paper:
         return measurements.headline(results.cells)
     checks = results.checks

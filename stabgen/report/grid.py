@@ -13,6 +13,7 @@ from stabgen import bounds
 from stabgen.report.checks import ANNOTATIONS, annotated, replace_one_only
 from stabgen.report.names import LOSSES_DIFFER, axis_name, change_name, loss_name
 from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS
+from stabgen.simulation.summary import STUDENT
 from stabgen.text import joined, number
 
 _SETTINGS = ("learner", "population", "n", "m", "epsilon", "delta", "trials", "selector", "gamma_source")
@@ -70,7 +71,12 @@ def loss_suffix(rows: pd.DataFrame, renamed: Callable[[str], str]) -> str:
 
 def measurement_note(note: Any) -> str:
     """A cell's note without what it says of bounds, for a table or a figure that has no verdicts."""
-    return re.sub(r"\s*Not judged, since .*", "", as_text(note))
+    return re.sub(r"\s*Not (judged|decided), since .*", "", as_text(note))
+
+
+def is_outdated(rows: pd.DataFrame) -> bool:
+    """Whether any of these cells or checks rest on an interval that today's verdicts would not accept."""
+    return STUDENT in set(rows.get("interval_method", ()))
 
 
 def cell_notes(cells: pd.DataFrame, *, with_change: bool = False) -> list[str]:
@@ -78,6 +84,7 @@ def cell_notes(cells: pd.DataFrame, *, with_change: bool = False) -> list[str]:
     sizes = list(map(as_text, cells.get("test_size", ())))
     notes = [f"{'some ' * (not all(sizes))}true risks are estimated"] * any(sizes)
     change = change_name(list(map(as_text, cells.get("change", ()))))
+    notes += ["an earlier release’s intervals (Student’s)"] * is_outdated(cells)
     return notes + [f"stability on {change}"] * bool(change and with_change)
 
 

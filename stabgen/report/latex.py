@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from stabgen.report import measurements
-from stabgen.report.grid import as_text, measurement_note
+from stabgen.report.grid import as_text, is_outdated, measurement_note
+from stabgen.report.names import UNCERTAINTY
 from stabgen.report.rounding import Rounded, rounded
-from stabgen.simulation.summary import RISKS
+from stabgen.simulation.summary import RISKS, SUFFIXES
 from stabgen.validation import ArgumentError, one_of
 
 _COMMANDS = {
@@ -80,24 +81,20 @@ def _character(character: str) -> str:
     return f"$<${ord(character):X}$>$"
 
 
-def _number(parts: Rounded, *, with_margin: bool) -> str:
-    body = parts.estimate
-    if parts.low:
-        body += rf" \pm {parts.margin}" if with_margin else rf"\;[{parts.low}, {parts.high}]"
+def _number(parts: Rounded) -> str:
+    rest = rf" \pm {parts.se}" if parts.se else rf"\;[{parts.low}, {parts.high}]" * bool(parts.low)
+    body = parts.estimate + rest.replace("∞", r"\infty")
     if parts.exponent:
-        body = rf"{f'({body})' if parts.low else body} \times 10^{{{parts.exponent}}}"
+        body = rf"{f'({body})' if rest else body} \times 10^{{{parts.exponent}}}"
     return f"${body}$"
 
 
-def _quantity(cells: pd.DataFrame, name: str) -> list[str]:
-    """A column's entries. They have a margin only if all of its intervals are even."""
-    intervals = [measurements.interval_of(row, name) for row in cells.to_dict("records")]
-    side = measurements.SIDES.get(name, "")
-    numbers = [rounded(*each, side) if math.isfinite(each[0]) else None for each in intervals]
-    with_margin = all(parts.margin for parts in numbers if parts and parts.low)
+def _quantity(cells: pd.DataFrame, name: str, intervals: bool) -> list[str]:
     return [
-        _number(parts, with_margin=with_margin) if parts else _setting(each[0])
-        for parts, each in zip(numbers, intervals, strict=True)
+        _number(rounded(**measurements.shown_parts(row, name, intervals)))
+        if math.isfinite(row[name])
+        else _setting(row[name])
+        for row in cells.to_dict("records")
     ]
 
 
@@ -119,7 +116,7 @@ def _checked_columns(cells: pd.DataFrame, columns: Sequence[str] | None) -> list
     if isinstance(columns, str) or not pd.api.types.is_list_like(columns) or not (names := list(columns)):
         raise ArgumentError("columns", columns, "a list of columns of Run.cells, or None")
     measured = measurements.quantities(cells)
-    ends = [f"{name}_{end}" for name in measured for end in ("low", "high")]
+    ends = [name + suffix for name in measured for suffix in SUFFIXES]
     return [one_of("columns", name, [key for key in cells.columns if key not in ends]) for name in names]
 
 
@@ -127,6 +124,7 @@ def latex_table(
     cells: pd.DataFrame,
     columns: Sequence[str] | None,
     labels: Mapping[str, str] | None,
+    intervals: bool = False,
 ) -> str:
     """The text for `Run.to_latex`."""
     if labels is not None and not isinstance(labels, Mapping):
@@ -143,13 +141,14 @@ def latex_table(
             columns.insert(columns.index(shown[0]), key)
 
     entries = {
-        name: _quantity(cells, name) if name in shown else list(map(_setting, cells[name]))
+        name: _quantity(cells, name, intervals) if name in shown else list(map(_setting, cells[name]))
         for name in columns
     }
     cells["note"] = cells["note"].map(measurement_note)
     notes = list(measurements.notes(cells, shown)) if shown else []
     if any(f"{name}_low" in cells for name in shown):
-        notes.insert(0, "Measured values, with 99.9% intervals.")
+        method = ", which an earlier release took from Student's law" * (intervals and is_outdated(cells))
+        notes.insert(0, f"Measured values, with {UNCERTAINTY[intervals]}{method}.")
     if "gamma" in columns:
         marks = [
             "†" * (source == "claimed") + "‡" * (source != "none" and not covers)

@@ -15,8 +15,9 @@ from stabgen.report.names import (
     loss_name,
     quantity_name,
 )
-from stabgen.report.rounding import interval_text
-from stabgen.simulation.summary import LEADING, RISKS, TRAILING
+from stabgen.report.rounding import estimate_text
+from stabgen.report.tally import CLEAR
+from stabgen.simulation.summary import LEADING, RISKS, SUFFIXES, TRAILING
 from stabgen.text import counted, joined, number, shortened, upper_bound
 from stabgen.validation import ArgumentError
 
@@ -34,7 +35,7 @@ def quantities(cells: pd.DataFrame) -> list[str]:
     """All that was measured, in any cell."""
     columns = list(cells.columns)
     names = [name for name in columns[columns.index(RISKS[0]) :] if name not in TRAILING]
-    ends = {f"{name}_{end}" for name in names for end in ("low", "high")}
+    ends = {name + suffix for name in names for suffix in SUFFIXES}
     return [name for name in names if name not in ends]
 
 
@@ -97,16 +98,22 @@ def column_name(cells: pd.DataFrame, column: str) -> str:
     return names.get(column) or quantity_name(column)
 
 
-def interval_of(row: Any, quantity: str) -> tuple[float, float, float]:
-    return row[quantity], row.get(f"{quantity}_low", math.nan), row.get(f"{quantity}_high", math.nan)
+def shown_parts(row: Any, quantity: str, intervals: bool) -> dict[str, Any]:
+    """The arguments of `rounded` for a quantity with its interval, or else with its standard error."""
+    parts = {
+        key: row.get(f"{quantity}_{key}", math.nan) for key in (("low", "high") if intervals else ("se",))
+    }
+    return {"estimate": row[quantity], **parts, "side": SIDES.get(quantity, "")}
 
 
-def table(cells: pd.DataFrame, shown: Sequence[str]) -> tuple[list[str], list[list[str]]]:
+def table(
+    cells: pd.DataFrame, shown: Sequence[str], intervals: bool = False
+) -> tuple[list[str], list[list[str]]]:
     """The header, and a row of text for each cell: its settings, then the quantities ``shown``."""
     settings = setting_columns(cells)
     rows = [
         [as_text(row[key]) for key in settings]
-        + [interval_text(*interval_of(row, name), SIDES.get(name, "")) for name in shown]
+        + [estimate_text(**shown_parts(row, name, intervals)) for name in shown]
         for row in cells.to_dict("records")
     ]
     return [column_name(cells, column) for column in (*settings, *shown)], rows
@@ -160,10 +167,11 @@ def headline(cells: pd.DataFrame) -> str:
 
 
 def _span(cells: pd.DataFrame, names: "pd.Series[str]") -> str:
-    gaps, is_clear = cells["gap"].dropna(), (cells["gap_low"] > 0) | (cells["gap_high"] < 0)
+    gaps, is_clear = cells["gap"].dropna(), cells["gap"].abs() > CLEAR * cells["gap_se"]
     if not is_clear.any():
-        reach = max(-cells["gap_low"].min(), cells["gap_high"].max())
-        return f"cannot be told from 0, and is within {upper_bound(reach, 2)} of it," if reach else "is 0"
+        if not (error := cells["gap_se"].max()):
+            return "was 0 on every dataset"
+        return f"cannot be told from 0, with a standard error of up to {upper_bound(error, 2)},"
 
     def text(cell: Any) -> str:
         if is_clear[cell]:

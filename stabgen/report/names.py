@@ -12,6 +12,8 @@ _QUANTITIES = {
     "gamma": "γ",
 }
 _CHANGES = {"remove": "removing", "replace": "replacing"}
+# What follows an estimate, by whether the caller asked for ``intervals``.
+UNCERTAINTY = {False: "standard errors", True: "99.9% intervals"}
 LOSSES_DIFFER = "losses differ"
 # These quantities do not depend on the loss, and those not on how a row was changed.
 WITHOUT_LOSS = ("prediction_change", "parameter_distance", "proved_distance")

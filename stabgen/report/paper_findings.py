@@ -13,7 +13,7 @@ from stabgen.report.grid import PICK_AXES, CellGrid
 from stabgen.report.names import axis_name
 from stabgen.report.results import RunResults
 from stabgen.report.steps import step_sentences
-from stabgen.report.tally import Tally, by_basis, violations
+from stabgen.report.tally import CLEAR, Tally, by_basis, is_above_zero, violations
 from stabgen.simulation.claims import BUILT_IN
 from stabgen.text import joined, number, upper_bound
 
@@ -171,7 +171,7 @@ def _crossing(vacuity: VacuityThreshold) -> str:
 
 
 def _pick_gap(row: "pd.Series[Any]") -> str:
-    return number(row["estimate"]) if row["low"] > 0 else f"under {upper_bound(row['high'], 2)}"
+    return number(row["estimate"]) if is_above_zero(row) else f"under {upper_bound(row['high'], 2)}"
 
 
 def _place(axis: str, value: float) -> str:
@@ -191,10 +191,8 @@ def _trend(studies: Studies, axis: str, other: str) -> tuple[str, str] | None:
         return None
     grid, rows, cells = max(lines, key=lambda line: (len(line[2]), line[1].at[line[2][0], other]))
     first, last = rows.loc[cells[0]], rows.loc[cells[-1]]
-    if last["low"] > first["high"]:
-        direction = "grows"
-    else:
-        direction = "falls" if last["high"] < first["low"] else "does not change measurably"
+    rise, noise = last["estimate"] - first["estimate"], CLEAR * (first["se"] + last["se"])
+    direction = "grows" if rise > noise else "falls" if -rise > noise else "does not change measurably"
     sentence = (
         f"For {grid.describe(cells, ['delta'])}, the pick’s absolute mean gap is {_pick_gap(first)} at "
         f"{_place(axis, first[axis])} and {_pick_gap(last)} at {_place(axis, last[axis])}."

@@ -1,19 +1,23 @@
-"""An estimate with its interval, to the digits that the interval supports. Rounding never narrows it."""
+"""An estimate with its standard error or its interval, to the digits that they support.
+
+Rounding never makes either smaller. A sign ± always stands before a standard error.
+"""
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import NamedTuple
 
 _MAX_DIGITS = 4
+_ROUNDINGS = {"up": ROUND_CEILING, "down": ROUND_FLOOR, "": ROUND_HALF_EVEN}
 
 
 class Rounded(NamedTuple):
-    """Numbers as text, in units of 10 to the ``exponent``. Only an even interval has a ``margin``."""
+    """Numbers as text, in units of 10 to the ``exponent``."""
 
     estimate: str
     low: str = ""
     high: str = ""
-    margin: str = ""
+    se: str = ""
     exponent: int = 0
 
 
@@ -21,59 +25,66 @@ def _magnitude(value: float) -> int:
     return Decimal(repr(value)).adjusted()
 
 
-def rounded(estimate: float, low: float = math.nan, high: float = math.nan, side: str = "") -> Rounded:
-    """Round a finite ``estimate`` to nearest, or to the ``side`` "up" or "down", and its interval outwards.
+def rounded(
+    estimate: float, low: float = math.nan, high: float = math.nan, se: float = math.nan, side: str = ""
+) -> Rounded:
+    """Round a finite ``estimate`` to nearest, or to the ``side`` "up" or "down", with an interval or ``se``.
 
-    >>> rounded(0.012345, 0.011, 0.01369)
-    Rounded(estimate='0.0123', low='0.0110', high='0.0137', margin='0.0014', exponent=0)
+    >>> rounded(0.012345, 0.011, math.inf)
+    Rounded(estimate='0.0123', low='0.0110', high='∞', se='', exponent=0)
     >>> rounded(1.2301e-7, side="up")
-    Rounded(estimate='1.24', low='', high='', margin='', exponent=-7)
+    Rounded(estimate='1.24', low='', high='', se='', exponent=-7)
     """
-    estimate, low, high = float(estimate), float(low), float(high)
-    has_interval = math.isfinite(low) and math.isfinite(high)
-    half = (high - low) / 2 if has_interval else 0.0
-    is_even = half > 0 and math.isclose(estimate - low, high - estimate, rel_tol=0.02)
-    size = max(abs(estimate), half * (is_even or not estimate))
-    if not size:
-        return Rounded("0", "0", "0", "0") if has_interval else Rounded("0")
+    estimate, low, high, se = float(estimate), float(low), float(high), float(se)
+    has_se = math.isfinite(se)
+    reaches = [abs(end - estimate) for end in (low, high) if math.isfinite(end)]
+    half = se if has_se else sum(reaches) / max(len(reaches), 1)
+    size = max(abs(estimate), half * (has_se or not estimate)) or 1.0
     place = _magnitude(half) - 1 if half > 0 else _magnitude(size) - 2
-    if not is_even:  # a wide, lopsided interval must not round its estimate away
+    if not has_se:  # a wide interval must not round its estimate away
         place = min(place, _magnitude(size) - 1)
     place = max(place, _magnitude(size) + 1 - _MAX_DIGITS)
     largest = _magnitude(max(size, half))
     exponent = 0 if -4 <= largest < 5 else _magnitude(size)
 
-    def at_place(value: float, rounding: str) -> Decimal:
-        # The far end of a lopsided interval needs fewer digits than the estimate.
-        is_far = not is_even and value not in (0, estimate)
-        own = max(place, min(_magnitude(value - estimate), _magnitude(value)) - 1) if is_far else place
-        return Decimal(repr(value)).quantize(Decimal(1).scaleb(own), rounding)
+    def at(value: float, way: str, digit: int = place) -> Decimal:
+        return Decimal(repr(value)).quantize(Decimal(1).scaleb(digit), _ROUNDINGS[way])
 
     def text(value: Decimal) -> str:
         return f"{value.scaleb(-exponent):f}" if value else "0"
 
-    middle = at_place(estimate, {"up": ROUND_CEILING, "down": ROUND_FLOOR}.get(side, ROUND_HALF_EVEN))
-    if not has_interval:
-        if middle.adjusted() > largest:  # rounding carried into a further digit
-            return rounded(float(middle))
-        return Rounded(text(middle), exponent=exponent)
-    bottom, top = at_place(low, ROUND_FLOOR), at_place(high, ROUND_CEILING)
-    margin = text(max(middle - bottom, top - middle)) if is_even or not half else ""
-    centre = f"{abs(middle).scaleb(-exponent):f}" if is_even and not middle else text(middle)
-    return Rounded(centre, text(bottom), text(top), margin, exponent)
+    def end(value: float, way: str) -> str:
+        if math.isinf(value):
+            return "∞" if value > 0 else "-∞"
+        # A far end needs fewer digits than the estimate.
+        own = (
+            min(_magnitude(value - estimate), _magnitude(value)) - 1 if value not in (0, estimate) else place
+        )
+        return text(at(value, way, max(place, own)))
+
+    middle = at(estimate, side)
+    if has_se:
+        centre = text(middle) if middle or not se else f"{abs(middle).scaleb(-exponent):f}"
+        return Rounded(centre, se=text(at(se, "up")), exponent=exponent)
+    if not (math.isnan(low) or math.isnan(high)):
+        return Rounded(text(middle), end(low, "down"), end(high, "up"), exponent=exponent)
+    # Rounding may have carried into a further digit.
+    return rounded(float(middle)) if middle.adjusted() > largest else Rounded(text(middle), exponent=exponent)
 
 
-def interval_text(estimate: float, low: float = math.nan, high: float = math.nan, side: str = "") -> str:
+def estimate_text(
+    estimate: float, low: float = math.nan, high: float = math.nan, se: float = math.nan, side: str = ""
+) -> str:
     """
-    >>> interval_text(0.5, 0.4, 0.6), interval_text(2e-6, 0, 9e-6), interval_text(math.nan)
-    ('0.500 ± 0.100', '2.0e-6 [0, 9.0e-6]', '–')
+    >>> estimate_text(0.5, se=0.1), estimate_text(2e-6, 0, 9e-6), estimate_text(math.nan)
+    ('0.50 ± 0.10', '2.0e-6 [0, 9.0e-6]', '–')
     """
     if not math.isfinite(estimate):
         return "–" if math.isnan(estimate) else f"{estimate}"
-    parts = rounded(estimate, low, high, side)
+    parts = rounded(estimate, low, high, se, side)
     power = f"e{parts.exponent}" * bool(parts.exponent)
-    if parts.margin:
-        both = f"{parts.estimate} ± {parts.margin}"
+    if parts.se:
+        both = f"{parts.estimate} ± {parts.se}"
         return f"({both}){power}" if power else both
-    middle, bottom, top = (each + power * (each != "0") for each in parts[:3])
+    middle, bottom, top = (each + power * (each not in ("0", "∞", "-∞")) for each in parts[:3])
     return f"{middle} [{bottom}, {top}]" if parts.low else middle

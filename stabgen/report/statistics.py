@@ -14,12 +14,13 @@ from stabgen.bounds.metadata import STATISTICS
 from stabgen.report import style
 from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, loss_suffix
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.names import axis_name, quantity_name
+from stabgen.report.names import UNCERTAINTY, axis_name, quantity_name
 from stabgen.report.scales import XPositions, number_ticks, set_x_axis
 from stabgen.report.style import COLOURS, DARK, MARKERS, RED, LegendEntries
+from stabgen.report.tally import CLEAR
 from stabgen.simulation.claims import BUILT_IN
 from stabgen.text import counted, joined
-from stabgen.validation import Floats, one_of
+from stabgen.validation import Floats, flag, one_of
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ def draw(
     x: str | None,
     title: str | None = None,
     labels: Labels | None = None,
+    intervals: bool = False,
 ) -> Axes:
     """Draw the statistic and all its bounds against ``x``. Cells with no claim on it are left out."""
     x, cells = "learner" if x == "label" else x, len(grid.cells)
@@ -99,13 +101,21 @@ def draw(
     panel = Panel(ax, title, labels)
     ax = panel.ax
     x_axis, lines = set_x_axis(panel, grid.texts[x], grid.values(x)), list(grid.series(x, unused).items())
-    bottom = _scale(ax, own, checks["bound"].to_numpy(float), _largest(checks, power))
+    intervals = flag("intervals", intervals)
+    bottom = _scale(
+        ax,
+        own if intervals else _with_bars(own, CLEAR),
+        checks["bound"].to_numpy(float),
+        _largest(checks, power),
+    )
 
     groups, series, guides = _colour_groups(grid, lines, [x, *unused]), LegendEntries(), LegendEntries()
     notes = grid.notes([*unused, x, *["delta"] * ("quantile" not in statistic.name)])
     for index, (name, members) in enumerate(groups.items()):
         shift = (index - (len(groups) - 1) / 2) * 0.08 * x_axis.by_name
-        mark = _measured(panel, own, members, x_axis, bottom, index, shift)
+        mark = _measured(
+            panel, own if intervals else _with_bars(own, 1), members, x_axis, bottom, index, shift
+        )
         if (own["estimate"][np.concatenate(members)] <= ax.get_ylim()[1]).any():
             series.append((mark, name or "measured"))
     off_scale = []
@@ -119,11 +129,18 @@ def draw(
             off_scale.append(label)
     guides += _marks(panel, checks, x_axis, bottom)
     guides += [(band, "vacuous") for band in ax.patches if band.get_gid() == "vacuous"][:1]
+    notes[0] = "; ".join(filter(None, [notes[0], f"bars are {UNCERTAINTY[intervals]}"]))
     notes += [f"Off the scale: {joined(off_scale)}"] * bool(off_scale)
     notes += [f"Not drawn, for want of a bound: {counted(omitted, 'cell')}"] * bool(omitted)
     xlabel = panel.name(x, AXIS_LABELS.get(x, axis_name(x)))
     ylabel = panel.renamed(statistic.label) + loss_suffix(grid.cells, panel.renamed)
     return panel.finish(statistic.title, xlabel, ylabel, series=series, guides=guides, notes=notes)
+
+
+def _with_bars(rows: pd.DataFrame, errors: float) -> pd.DataFrame:
+    """``rows`` with that many standard errors each way in place of their intervals."""
+    reach = errors * rows["se"].fillna(0)
+    return rows.assign(low=rows["estimate"] - reach, high=rows["estimate"] + reach)
 
 
 Lines = list["pd.Index[Any]"]

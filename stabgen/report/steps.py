@@ -9,7 +9,7 @@ import pandas as pd
 from stabgen.report.checks import claim_pair
 from stabgen.report.grid import as_text, describe_settings
 from stabgen.report.measurements import PICK_SETTINGS, swept_keys
-from stabgen.report.tally import factor_text
+from stabgen.report.tally import factor_text, is_above_zero
 from stabgen.simulation.outcome import Outcome
 
 Outcomes = Sequence[Outcome] | Mapping[int, Outcome]
@@ -32,7 +32,9 @@ def step_factors(cells: pd.DataFrame, outcomes: Outcomes) -> pd.DataFrame:
     rows = {}
     for cell in cells.index:
         info, found = outcomes[cell].info, outcomes[cell].summary.quantities
-        if "l2_bound" not in found or not (found["l2_bound"].estimate > 0 and found["squared_gap"].low > 0):
+        if "l2_bound" not in found or not (
+            found["l2_bound"].estimate > 0 and is_above_zero(found["squared_gap"]._asdict())
+        ):
             continue
         stored = {check["claim"]: check["bound"] for check in outcomes[cell].checks}
         observed, unit = math.nan, info.loss_bound

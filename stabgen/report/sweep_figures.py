@@ -16,6 +16,7 @@ def plot_second_moment(
     x: str | None = None,
     title: str | None = None,
     labels: Labels | None = None,
+    intervals: bool = False,
 ) -> Axes:
     """Draw the mean squared gap, against the paper's (1), its sharper form and any further bounds.
 
@@ -27,11 +28,13 @@ def plot_second_moment(
         Rows of ``checks.csv``, or what ``stabgen.run`` or ``Cell.checks`` gives.
     x : str, optional
         The column to plot against. By default n if it was swept, or else another swept setting.
-        Each combination of the other settings is a line, with 99.9% intervals.
+        Each combination of the other settings is a line.
     title : str, optional
         A title in place of the built-in one. The empty text gives none.
     labels : mapping of str to str, optional
         New names for legend entries, for the names within them, and for the axes' keys or labels.
+    intervals : bool, default False
+        Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
 
     Returns
     -------
@@ -50,7 +53,7 @@ def plot_second_moment(
     >>> plot_second_moment(cell.checks).get_title()
     'Second moment of the gap'
     """
-    return draw(ax, CellGrid(checks), SECOND_MOMENT, x, title, labels)
+    return draw(ax, CellGrid(checks), SECOND_MOMENT, x, title, labels, intervals)
 
 
 @optional_axes
@@ -61,6 +64,7 @@ def plot_quantile(
     x: str | None = None,
     title: str | None = None,
     labels: Labels | None = None,
+    intervals: bool = False,
 ) -> Axes:
     """Draw the gap's 1 - delta quantile, against the paper's (2), the tightest bound and any further ones.
 
@@ -72,11 +76,13 @@ def plot_quantile(
         Rows of ``checks.csv``, or what ``stabgen.run`` or ``Cell.checks`` gives.
     x : str, optional
         The column to plot against. By default n if it was swept, or else another swept setting.
-        Each combination of the other settings is a line, with 99.9% intervals.
+        Each combination of the other settings is a line.
     title : str, optional
         A title in place of the built-in one. The empty text gives none.
     labels : mapping of str to str, optional
         New names for legend entries, for the names within them, and for the axes' keys or labels.
+    intervals : bool, default False
+        Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
 
     Returns
     -------
@@ -95,7 +101,7 @@ def plot_quantile(
     >>> plot_quantile(cell.checks).get_title()
     'Tail of the gap'
     """
-    return draw(ax, CellGrid(checks), QUANTILE, x, title, labels)
+    return draw(ax, CellGrid(checks), QUANTILE, x, title, labels, intervals)
 
 
 @optional_axes
@@ -106,6 +112,7 @@ def plot_pick_gap(
     x: str | None = None,
     title: str | None = None,
     labels: Labels | None = None,
+    intervals: bool = False,
 ) -> Axes:
     """Draw the absolute mean gap of the private pick, against (5) as printed and its correction.
 
@@ -117,11 +124,13 @@ def plot_pick_gap(
         Rows of ``checks.csv``, or what ``stabgen.run`` or ``Cell.checks`` gives.
     x : str, optional
         The column to plot against. By default epsilon or m if it was swept, or else another swept setting.
-        Each combination of the other settings is a line, with 99.9% intervals.
+        Each combination of the other settings is a line.
     title : str, optional
         A title in place of the built-in one. The empty text gives none.
     labels : mapping of str to str, optional
         New names for legend entries, for the names within them, and for the axes' keys or labels.
+    intervals : bool, default False
+        Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
 
     Returns
     -------
@@ -140,7 +149,7 @@ def plot_pick_gap(
     >>> plot_pick_gap(cell.checks).get_title()
     'Gap of the pick'
     """
-    return draw(ax, CellGrid(checks), PICK_GAP, x, title, labels)
+    return draw(ax, CellGrid(checks), PICK_GAP, x, title, labels, intervals)
 
 
 @optional_axes
@@ -151,6 +160,7 @@ def plot_pick_risk(
     x: str | None = None,
     title: str | None = None,
     labels: Labels | None = None,
+    intervals: bool = False,
 ) -> Axes:
     """Draw the pick's mean of R - e^epsilon R_hat, against (4) as printed and its correction.
 
@@ -162,11 +172,13 @@ def plot_pick_risk(
         Rows of ``checks.csv``, or what ``stabgen.run`` or ``Cell.checks`` gives.
     x : str, optional
         The column to plot against. By default epsilon or m if it was swept, or else another swept setting.
-        Each combination of the other settings is a line, with 99.9% intervals.
+        Each combination of the other settings is a line.
     title : str, optional
         A title in place of the built-in one. The empty text gives none.
     labels : mapping of str to str, optional
         New names for legend entries, for the names within them, and for the axes' keys or labels.
+    intervals : bool, default False
+        Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
 
     Returns
     -------
@@ -185,4 +197,4 @@ def plot_pick_risk(
     >>> plot_pick_risk(cell.checks).get_title()
     'Excess risk of the pick'
     """
-    return draw(ax, CellGrid(checks), PICK_RISK, x, title, labels)
+    return draw(ax, CellGrid(checks), PICK_RISK, x, title, labels, intervals)

@@ -21,6 +21,7 @@ class CheckRow(NamedTuple):
     claim: str
     mark: str
     estimate: str
+    se: str
     interval: str
     bound: str
     factor: str
@@ -83,6 +84,7 @@ def _check(row: dict[Any, Any]) -> CheckRow:
         row["claim"],
         BASES[row["basis"]].mark,
         f"{row['estimate']:.4g}" if defined else "–",
+        "–" if math.isnan(row["se"]) else f"{row['se']:.2g}",
         f"{low:.4g} to {rounded_up(row['high'])}" if defined else "–",
         rounded_up(row["bound"]),
         "–" if math.isnan(row["factor"]) else factor_text(row["factor"]),

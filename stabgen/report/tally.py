@@ -8,13 +8,21 @@ import pandas as pd
 
 from stabgen.report.checks import BASES, VERDICTS
 
+# A report describes an estimate as different from 0 at this many standard errors. No verdict rests on that.
+CLEAR = 3.3
+
+
+def is_above_zero(rows: Any) -> Any:
+    """Whether the estimate of a check, or of each row of a table of them, is clearly above 0."""
+    return (rows["low"] > 0) | (rows["estimate"] > CLEAR * rows["se"])
+
 
 def looseness(rows: pd.DataFrame) -> "pd.Series[float]":
     """Bound over estimate, for the rows where both are finite and the estimate is clearly above 0."""
-    estimate, low, bound = (rows[name].to_numpy(float) for name in ("estimate", "low", "bound"))
+    estimate, bound = (rows[name].to_numpy(float) for name in ("estimate", "bound"))
     with np.errstate(all="ignore"):
         factors = bound / estimate
-    usable = (low > 0) & (bound > 0) & (factors < np.inf)
+    usable = is_above_zero(rows).to_numpy(bool) & (bound > 0) & (factors < np.inf)
     return pd.Series(factors[usable], rows.index[usable])
 
 
@@ -36,7 +44,7 @@ class Tally:
         return cls(
             claim,
             counts,
-            looseness(rows.loc[rows["verdict"] == "holds", ["estimate", "low", "bound"]]),
+            looseness(rows.loc[rows["verdict"] == "holds", ["estimate", "low", "se", "bound"]]),
             wording,
         )
 

@@ -8,6 +8,7 @@ import pandas as pd
 from stabgen.display import DisplayTable
 from stabgen.report import findings, measurements
 from stabgen.report.checks import BASES, VERDICTS
+from stabgen.report.names import UNCERTAINTY
 from stabgen.report.results import RunResults
 from stabgen.report.steps import step_sentences
 from stabgen.report.tally import by_basis, tallies, violations
@@ -48,7 +49,7 @@ def _paragraphs(*texts: str) -> str:
     return wrapped(_spelt(text) for text in texts if text)
 
 
-def summary_text(results: RunResults) -> str:
+def summary_text(results: RunResults, intervals: bool = False) -> str:
     """What was found, then the measurements, the verdicts on each claim, and what they mean."""
     if results.cells.empty:
         return "No cell has finished, so nothing is measured."
@@ -58,22 +59,22 @@ def summary_text(results: RunResults) -> str:
         for found in findings.alerts(checks)
     ]
     parts = [_paragraphs(findings.headline(results)), *map(_paragraphs, alerts)]
-    if not results.is_about_paper:
-        parts += _measurements(results)
+    if intervals or not results.is_about_paper:
+        parts += _measurements(results, intervals)
     parts += [_verdicts(rows, basis) for basis, rows in by_basis(checks).items()]
     parts.append(_paragraphs(" ".join(step_sentences(results.cells, results.outcomes))))
     parts.append(wrapped((_spelt(note) for note in _notes(results) if note), hanging="  "))
     return "\n\n".join(filter(None, parts))
 
 
-def _measurements(results: RunResults) -> Iterator[str]:
+def _measurements(results: RunResults, intervals: bool) -> Iterator[str]:
     for study in results.studies:
         shown = measurements.main_quantities(study.cells)
         shown = shown[1:] if len(shown) > 3 else shown  # the line has no room for all
-        header, rows = measurements.table(study.cells, shown)
+        header, rows = measurements.table(study.cells, shown, intervals)
         name = f" in {shortened(study.name, 50)}" * (len(results.studies) > 1)
         table = DisplayTable(
-            title=f"Measured{name}, with 99.9% intervals",
+            title=f"Measured{name}, with {UNCERTAINTY[intervals]}",
             header=list(map(_spelt, header)),
             rows=[[shortened(row[0], 40), *map(_spelt, row[1:])] for row in rows],
         )

@@ -37,7 +37,8 @@ class Cell(DisplaysAsTable):
     solver_error : float
         The most that an inexact solver moved any risk.
     summary : Series
-        The cell's row of `Run.cells`: its settings, and each quantity with its 99.9% interval.
+        The cell's row of `Run.cells`: its settings, and each quantity with its standard error and its
+        99.9% interval.
     checks : DataFrame
         A row for each claim: its estimate, 99.9% interval, bound and verdict.
     stability : Stability or None
@@ -114,8 +115,8 @@ class Cell(DisplaysAsTable):
     def _display_table(self) -> DisplayTable:
         info, summary = self.plan.info, self.outcome.summary
         rows = [
-            [name, estimate, "" if name in WITHOUT_INTERVAL else f"{low:.4g} to {high:.4g}"]
-            for name, (estimate, low, high) in summary.quantities.items()
+            [name, found.estimate, "" if name in WITHOUT_INTERVAL else f"{found.se:.2g}"]
+            for name, found in summary.quantities.items()
         ]
         verdicts = [row["verdict"] for row in self.outcome.checks]
         counts = ", ".join(f"{verdicts.count(name)} {name}" for name in sorted(set(verdicts)))
@@ -124,12 +125,13 @@ class Cell(DisplaysAsTable):
             f"Uniform stability: {self.stability or 'none is proved or claimed'}.",
             info.test_size and f"True risks were estimated, each on {info.test_size:,} new rows.",
             info.change and f"Stability was measured by refits that {info.change} a row.",
+            "The 99.9% intervals are in .summary.",
             counts and f"Verdicts in .checks: {counts}.",
             summary.note,
         ]
         return DisplayTable(
             title=f"{info.label} on {info.population}: {self.plan.datasets:,} datasets of n = {info.n:,}",
-            header=["measured", "estimate", "99.9% interval"],
+            header=["measured", "estimate", "standard error"],
             rows=rows,
             notes=[str(note) for note in notes if note],
         )

@@ -12,7 +12,7 @@ from stabgen.core.bound import Bound
 from stabgen.importing import is_dotted, locate
 from stabgen.simulation.info import CellInfo
 from stabgen.simulation.measurements import Measurements
-from stabgen.validation import ArgumentError
+from stabgen.validation import ArgumentError, Range
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,21 @@ class Claim:
         One of "quantile" and "absolute_quantile" (at level 1 - delta), "second_moment" and "mean_gap"; a
         quantity of `Run.cells`, such as "hypothesis_stability"; or a function. That function gets the
         trials, with the arrays ``gaps``, ``empirical_risk`` and ``true_risk`` of shape (trials, m) and the
-        mapping ``quantities``. It returns a number for each dataset or trial, and their mean is judged.
+        mapping ``quantities``. It returns a number or a boolean for each dataset or trial, which must depend
+        on that one alone, and their mean is judged.
     bound : callable or str
         A function of any of the keywords n, gamma, beta, delta and loss_bound, or its dotted path.
+    range : (float, float), optional
+        The least and the largest value that such a function, or a learner's further quantity, can take on any
+        dataset. It is checked against every value. Only a finite upper end lets the claim hold, and only a
+        finite lower end lets it be violated. Booleans need none.
     label, statement : str, optional
         A short name for legends, and the claim as a formula.
 
     Examples
     --------
     >>> import stabgen
-    >>> claim = Claim("mean_absolute_gap", lambda trials: abs(trials.gaps), lambda n: n**-0.5)
+    >>> claim = Claim("mean_absolute_gap", lambda trials: abs(trials.gaps), lambda n: n**-0.5, range=(0, 1))
     >>> cell = stabgen.simulate("bernoulli", "mean", n=100, trials=100, bounds=[claim])
     >>> cell.checks.set_index("claim").verdict["mean_absolute_gap"]
     'holds'
@@ -48,6 +53,7 @@ class Claim:
     statistic: str | Callable[[Measurements], Any]
     bound: Any
     _: KW_ONLY
+    range: tuple[float, float] | None = None
     label: str = ""
     statement: str = ""
 
@@ -57,6 +63,12 @@ class Claim:
                 raise ArgumentError(f"A claim's {field}", value, "text")
         if not (isinstance(self.statistic, str) or callable(self.statistic)):
             raise ArgumentError(f"The statistic of {self.name}", self.statistic, "a name or a function")
+        if self.range is not None:
+            field, allowed = f"The range of {self.name}", "a pair of numbers (low, high) with low < high"
+            ends = Range(allowed, -math.inf, math.inf, True, True).array(field, self.range)
+            if ends.shape != (2,) or ends[0] >= ends[1]:
+                raise ArgumentError(field, self.range, allowed)
+            object.__setattr__(self, "range", tuple(ends.tolist()))
 
 
 def _worded(bound: Bound) -> Bound:
@@ -141,6 +153,7 @@ def _resolved(claim: Claim) -> Bound:
         bound,
         name=claim.name,
         statistic=claim.statistic,
+        range=claim.range,
         status=status,
         label=claim.label,
         statement=claim.statement,

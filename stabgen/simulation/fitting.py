@@ -14,7 +14,7 @@ from stabgen.learners.measures import Draw
 from stabgen.samples import Sampled
 from stabgen.simulation.judging import ROUNDING
 from stabgen.simulation.plan import Plan
-from stabgen.simulation.summary import RESERVED_NAMES
+from stabgen.simulation.summary import is_taken
 from stabgen.validation import NON_NEGATIVE
 
 DATA_STREAM, ORDER_STREAM, SELECTION_STREAM, NEIGHBOUR_STREAM = range(4)
@@ -104,7 +104,7 @@ def _checked(risks: Any, plan: Plan, datasets: int) -> Risks:
     owner, bound = f"The evaluator of {plan.info.label}", plan.info.loss_bound
     if not isinstance(risks, Risks):
         raise ValueError(f"{owner} must return Risks; got {type(risks).__name__}.")
-    if taken := [name for name in risks.extra if name in RESERVED_NAMES]:
+    if taken := [name for name in risks.extra if is_taken(name, risks.extra)]:
         raise ValueError(f"{owner} must not call a further quantity {taken[0]!r}, which is a column already.")
     columns = {name: np.array(values, dtype=np.float64) for name, values in risks.columns().items()}
     for name, values in columns.items():

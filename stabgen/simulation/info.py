@@ -25,6 +25,8 @@ class CellInfo:
         Whether the selector's privacy is proved.
     gamma, beta, gamma_source : float, float, str
         The uniform stability, which is "proved" or "claimed"; or NaN, NaN and "none".
+    is_proved_here : bool
+        Whether the proof of that stability is stabgen's, and not taken on a user's word.
     covers_removal : bool
         False where only beta is known, so that gamma stands for beta / 2.
     test_size : int or None
@@ -53,6 +55,7 @@ class CellInfo:
     gamma: float
     beta: float
     gamma_source: str
+    is_proved_here: bool = False
     covers_removal: bool = True
     test_size: int | None = None
     change: Change | None = None

@@ -1,4 +1,4 @@
-"""Estimates with two-sided 99.9% Monte-Carlo intervals."""
+"""Estimates with their standard errors, and two-sided 99.9% intervals that hold for every law."""
 
 import math
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ import numpy as np
 import scipy  # loads scipy.special on first use, which worker processes never reach
 
 from stabgen import bounds
-from stabgen.bisection import bracket_integers
+from stabgen.bisection import bisect, bracket_integers
 from stabgen.validation import Floats
 
 TAIL = 0.0005
@@ -17,20 +17,30 @@ _BETS = np.array([0.99, 0.9, 0.7, *(0.5**k for k in range(1, 14))])
 
 
 class Interval(NamedTuple):
+    """Verdicts rest on ``low`` and ``high``. The standard error ``se`` describes the sample, and no more."""
+
     estimate: float
     low: float
     high: float
+    se: float = math.nan
 
     def absolute(self) -> "Interval":
         """The interval of the absolute value."""
         ends = abs(self.low), abs(self.high)
-        return Interval(abs(self.estimate), 0.0 if self.low <= 0 <= self.high else min(ends), max(ends))
+        low = 0.0 if self.low <= 0 <= self.high else min(ends)
+        return Interval(abs(self.estimate), low, max(ends), self.se)
+
+    def sqrt(self) -> "Interval":
+        """The interval of the root, whose standard error is the delta method's."""
+        root, low, high = map(math.sqrt, self.clipped(0, math.inf)[:3])
+        return Interval(root, low, high, self.se / (2 * root) if root else self.se)
 
     def widened(self, error: float) -> "Interval":
-        return Interval(self.estimate, self.low - error, self.high + error)
+        return self._replace(low=self.low - error, high=self.high + error)
 
-    def clipped(self, low: float, high: float) -> "Interval":
-        return Interval(*(min(max(value, low), high) for value in self))
+    def clipped(self, least: float, largest: float) -> "Interval":
+        estimate, low, high = (min(max(value, least), largest) for value in self[:3])
+        return Interval(estimate, low, high, self.se)
 
 
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
@@ -48,45 +58,63 @@ def _moments(parts: Iterable[Floats]) -> tuple[int, float, float]:
     return count, mean, scatter
 
 
-def _student(count: int, mean: float, scatter: float) -> Interval:
-    half_width = float(scipy.special.stdtrit(count - 1, 1 - TAIL)) * math.sqrt(scatter / (count - 1) / count)
-    return Interval(mean, mean - half_width, mean + half_width)
+def bounded_mean_interval(
+    parts: Iterable[Floats], largest: float, least: float = 0.0, *, tail: float = TAIL
+) -> Interval:
+    """The mean of i.i.d. values in [``least``, ``largest``], which come in parts to keep memory small.
 
-
-def mean_interval(parts: Iterable[Floats]) -> Interval:
-    """Student's interval for the mean of i.i.d. values, which come in parts to keep memory small."""
-    return _student(*_moments(parts))
-
-
-def bounded_mean_interval(parts: Iterable[Floats], largest: float) -> Interval:
-    """An interval for the mean of i.i.d. values in [0, ``largest``] that holds even if large ones are rare.
-
-    Where ``largest`` is infinite, no upper end can hold for every law, and Student's is given.
+    Each end fails with probability at most ``tail``, whatever their law. An infinite end of the range gives
+    an infinite end of the interval, since no sample rules out a rare value that is large enough.
     """
     count, mean, scatter = _moments(parts)
-    if math.isnan(mean):
+    if not math.isfinite(mean):
         return UNDEFINED
-    low = mean - _room_below(mean, scatter / count, count)
-    if largest == math.inf:
-        return Interval(mean, low, _student(count, mean, scatter).high)
-    high = mean + _room_below(max(largest - mean, 0.0), scatter / count, count)
-    if largest > 0:  # Chernoff's bound is the better one where nearly every value is at an end
-        share = min(max(mean / largest, 0.0), 1.0)
-        above, below = (bounds.kl(empirical_risk=p, n=count, delta=TAIL / 2) for p in (share, 1 - share))
-        low, high = max(low, largest * float(1 - below)), min(high, largest * float(above))
-    return Interval(mean, min(low, mean), max(high, mean))
+    below, above = (
+        _chernoff_room(
+            distance,
+            largest - least,
+            count,
+            tail / 2,
+            _betting_room(distance, scatter / count, count, tail / 2),
+        )
+        for distance in (mean - least, largest - mean)
+    )
+    return Interval(mean, mean - below, mean + above, math.sqrt(scatter / (count - 1) / count))
 
 
-def _room_below(mean: float, variance: float, count: int) -> float:
-    """How far the true mean of values >= 0 can be below their ``mean``, but for half of `TAIL`.
+def share_interval(hits: int, count: int) -> Interval:
+    """A probability, with Clopper and Pearson's interval."""
+    share = hits / count
+    missed, high = np.asarray(bounds.clopper_pearson(errors=[count - hits, hits], n=count, delta=TAIL))
+    return Interval(share, 1 - float(missed), float(high), math.sqrt(share * (1 - share) / (count - 1)))
+
+
+def _chernoff_room(mean: float, largest: float, count: int, tail: float, room: float) -> float:
+    """``room``, or less by Chernoff's bound, which is the better one where most values are at an end.
+
+    This is `bounds.kl` for one number, which that takes a hundred times as long to find.
+    """
+    if not 0 < largest < math.inf:
+        return room
+    share, cost, entropy = min(mean / largest, 1.0), -math.log(tail) / count, scipy.special.rel_entr
+
+    def is_possible(drop: float) -> bool:
+        true = share - drop / largest
+        return bool(entropy(share, true) + entropy(1 - share, 1 - true) <= cost)
+
+    return bisect(is_possible, 0.0, room, midpoint=lambda low, high: (low + high) / 2, max_steps=30)[1]
+
+
+def _betting_room(mean: float, variance: float, count: int, tail: float) -> float:
+    """How far the true mean of values >= 0 can be below their ``mean``, but for a chance of ``tail``.
 
     At the true mean m, the product of 1 + b (x/m - 1) has expectation 1 for each bet b, and it grows as m
     falls. With ln(1 + b y) >= b y - psi y^2 for y >= -1, Markov's inequality and a union bound over the
     bets rule out every m below the smaller root of a quadratic.
     """
-    if mean <= 0:
-        return 0.0
-    psi, cost = -np.log1p(-_BETS) - _BETS, math.log(2 * len(_BETS) / TAIL) / count
+    if not 0 < mean < math.inf:
+        return max(mean, 0.0)
+    psi, cost = -np.log1p(-_BETS) - _BETS, math.log(len(_BETS) / tail) / count
     a, b, c = _BETS + psi + cost, _BETS + 2 * cost, psi * (math.sqrt(variance) / mean) ** 2 + cost
     discriminant = b * b - 4 * a * c
     shares = 2 * c / (b + np.sqrt(np.maximum(discriminant, 0)))
@@ -101,14 +129,23 @@ def upper_quantile_interval(
     With K ~ Binomial(count, delta) values beyond the quantile, the k-th largest is below it with probability
     at most P[K < k], and above it with probability at most P[K >= k]. Both hold with ties too. The interval
     also covers every level that is within ``slack`` of 1 - delta.
+
+    The standard error is K's standard deviation, times the spacing of the values near the quantile.
     """
     count = len(gaps)
     high_rank = _last_rank_reached(count, delta - slack, 1 - TAIL)
     low_rank = _last_rank_reached(count, delta + slack, TAIL) + 1
-    ranks = (min(math.floor(count * delta) + 1, count), low_rank, high_rank)
+    rank, deviation = min(math.floor(count * delta) + 1, count), math.sqrt(count * delta * (1 - delta))
+    near = max(rank - math.ceil(2 * deviation), 1), min(rank + math.ceil(2 * deviation), count)
+    ranks = (rank, low_rank, high_rank, *near)
     gaps.partition([count - rank for rank in ranks if 1 <= rank <= count])
-    ends = [limit if rank < 1 else -limit if rank > count else float(gaps[count - rank]) for rank in ranks]
-    return Interval(*ends)
+    estimate, low, high, above, below = (
+        limit if rank < 1 else -limit if rank > count else float(gaps[count - rank]) for rank in ranks
+    )
+    is_inside = 1 < rank < count  # a sample says nothing of the spacing beyond its ends
+    return Interval(
+        estimate, low, high, (above - below) * deviation / (near[1] - near[0]) if is_inside else math.nan
+    )
 
 
 def _last_rank_reached(count: int, delta: float, probability: float) -> int:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.core.bound import SETTINGS, Bound
-from stabgen.simulation.claims import BUILT_IN
 from stabgen.simulation.info import CellInfo
-from stabgen.simulation.intervals import TAIL, Interval, mean_interval
+from stabgen.simulation.intervals import Interval, bounded_mean_interval, share_interval
 from stabgen.simulation.measurements import Measurements
-from stabgen.simulation.summary import RISKS, SOLVED, STABILITIES, Summary
+from stabgen.simulation.summary import RISKS, SOLVED, STABILITIES, WITHOUT_INTERVAL, Summary
 from stabgen.validation import ArgumentError, suggestion
 
 ROUNDING = 1e-12
@@ -45,6 +45,11 @@ def applies(bound: Bound, info: CellInfo, *, quantities: Sequence[str] | None = 
     if name == "loo_quantile" and info.left_out < info.n:
         allowed = f"all for the bound {bound.name}, which is about the whole leave-one-out error"
         raise ArgumentError("left_out", info.left_out, allowed)
+    if bound.range and bound.statistic in (*STATISTICS, *RISKS, *STABILITIES, *WITHOUT_INTERVAL):
+        hint = "Its range follows from loss_bound."
+        raise ArgumentError(
+            f"The range of {bound.name}", bound.range, f"left out for the statistic {name}", hint
+        )
     known = [*STATISTICS, *RISKS, *STABILITIES, *(quantities or ())]
     if quantities is not None and name not in known:
         allowed = f"a function, or one of {', '.join(dict.fromkeys(known))}"
@@ -59,7 +64,8 @@ def _is_of_pick(statistic: object) -> bool:
 def bound_at(bound: Bound, info: CellInfo, **measured: float) -> float:
     """The value of a bound in this cell."""
     point = {name: getattr(info, name) for name in SETTINGS}
-    return bound.evaluate(**point | {"gamma": info.gamma if info.covers_removal else None}, **measured)
+    point["gamma"] = info.gamma if info.covers_removal else None
+    return bound.evaluate(**point, **measured)
 
 
 def judge(bounds: Iterable[Bound], measured: Measurements, summary: Summary) -> list[Check]:
@@ -73,10 +79,6 @@ def judge(bounds: Iterable[Bound], measured: Measurements, summary: Summary) -> 
 def _check(bound: Bound, measured: Measurements, summary: Summary) -> Check:
     info, name = measured.info, bound.statistic
     interval, largest = _statistic(bound, measured, summary)
-    if interval.low == interval.high and "quantile" not in str(name) and bound.name not in BUILT_IN:
-        # Every dataset agreed, which leaves room for an outcome that is too rare to have been seen.
-        span = max(2 * info.loss_bound, info.loss_bound**2) if isinstance(name, str) else math.inf
-        interval = interval.widened(span * -math.expm1(math.log(TAIL) / (info.trials * info.m)))
     # A bound at a measured input has an interval of its own, and both of its ends must agree.
     inputs = {key: summary.quantities[key] for key in bound.measured}
     value, *ends = (
@@ -90,8 +92,8 @@ def _check(bound: Bound, measured: Measurements, summary: Summary) -> Check:
     is_doubtful = outcome != "vacuous" and any(
         verdict(interval, end, allowance, math.inf) != outcome for end in ends
     )
-    # Nothing bounds what the test samples' noise does to a user's own statistic.
-    if is_doubtful or (callable(name) and info.test_size is not None):
+    # Nothing bounds what the test samples' noise, or a solver that failed, does to a user's own statistic.
+    if is_doubtful or (callable(name) and (info.test_size is not None or measured.solver_error > SOLVED)):
         outcome = "undecided"
     if math.isnan(interval.estimate):  # on the pick, that is where it needs an infinite exp(epsilon)
         outcome = "vacuous" if _is_of_pick(name) else "undecided"
@@ -113,11 +115,28 @@ def _statistic(bound: Bound, measured: Measurements, summary: Summary) -> tuple[
     """The interval of the bound's statistic, and the value from which a bound on it says nothing."""
     name = bound.statistic
     if not isinstance(name, str):
-        return _own_statistic(bound.name, name, measured), math.inf
+        return _mean_in_range(bound, _own_values(bound.name, name, measured))
+    if bound.range:
+        return _mean_in_range(bound, measured.quantities[name].ravel())
     if name not in summary.quantities:
         return getattr(measured, name), measured.info.loss_bound ** STATISTICS[name].power
     interval = summary.quantities[name]
     return interval, interval.high if name == "observed_gamma" else math.inf
+
+
+def _mean_in_range(bound: Bound, values: NDArray[Any]) -> tuple[Interval, float]:
+    least, largest = bound.range or (-math.inf, math.inf)
+    if not np.isfinite(values).all():
+        raise ValueError(f"The statistic of {bound.name} must give finite numbers; got NaN or infinity.")
+    for value in (float(values.min()), float(values.max())):
+        if max(least - value, value - largest) > ROUNDING * max(1.0, abs(value)):
+            raise ValueError(
+                f"The statistic of {bound.name} must stay in its range, from {least:g} to {largest:g}; got "
+                f"{value!r}. Give a range that holds for every dataset that can be drawn."
+            )
+    if values.dtype == bool:
+        return share_interval(int(values.sum()), len(values)), 1.0
+    return bounded_mean_interval([values], largest, least), largest
 
 
 def _allowance(statistic: object, measured: Measurements) -> float:
@@ -132,10 +151,11 @@ def _allowance(statistic: object, measured: Measurements) -> float:
     return rounding + measured.solver_error * (known.error_factor if known else 4)
 
 
-def _own_statistic(name: str, statistic: Any, measured: Measurements) -> Interval:
+def _own_values(name: str, statistic: Any, measured: Measurements) -> NDArray[Any]:
     shape = measured.true_risk.shape
     try:
-        values = np.asarray(statistic(_copy_of(measured)), dtype=np.float64)
+        values = np.asarray(statistic(_copy_of(measured)))
+        values = values if values.dtype == bool else values.astype(np.float64)
     except Exception as error:
         raise ValueError(f"The statistic of {name} raised {type(error).__name__}: {error}") from error
     if values.shape not in (shape, shape[:1], (math.prod(shape),)):
@@ -143,9 +163,7 @@ def _own_statistic(name: str, statistic: Any, measured: Measurements) -> Interva
             f"The statistic of {name} must give a number for each dataset or each trial, in the shape "
             f"{shape} or {shape[:1]}; got shape {values.shape}."
         )
-    if not np.isfinite(values).all():
-        raise ValueError(f"The statistic of {name} must give finite numbers; got NaN or infinity.")
-    return mean_interval([values.ravel()])
+    return values.ravel()
 
 
 def _copy_of(measured: Measurements) -> Measurements:

@@ -1,4 +1,4 @@
-"""The statistics of a cell's trials, each with its 99.9% interval.
+"""The statistics of a cell's trials, each with a 99.9% interval that holds for every law on its range.
 
 Where true risks were estimated on test samples, that noise is inside every interval here: it is subtracted,
 or the interval is widened by a bound on it.
@@ -8,16 +8,18 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from stabgen import bounds
 from stabgen.learners.base import Risks
 from stabgen.simulation.info import CellInfo
 from stabgen.simulation.intervals import (
+    TAIL,
     UNDEFINED,
     Interval,
     bounded_mean_interval,
-    mean_interval,
     upper_quantile_interval,
 )
 from stabgen.validation import Floats, Integers
@@ -26,6 +28,8 @@ from stabgen.validation import Floats, Integers
 _LARGEST_EXPONENT = 300.0
 # The share of delta for which a test sample's error may be beyond the bound that widens a quantile.
 _UNLUCKY_SHARE = 0.1
+# The most chance that any gap of a cell has of leaving its narrowed range. It comes out of the 0.1%.
+_ESCAPE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -65,8 +69,61 @@ class Measurements:
         step = max(1, 2**17 // self.info.m)
         return (values(slice(start, start + step)).ravel() for start in range(0, self.info.trials, step))
 
-    def mean_of(self, values: Floats) -> Interval:
-        return mean_interval(self.parts(values.__getitem__))
+    def mean_of(self, values: Floats, least: float, largest: float) -> Interval:
+        return bounded_mean_interval(self.parts(values.__getitem__), largest, least)
+
+    @property
+    def _escape(self) -> float:
+        """Small beside the bounds too, which fall as 1/n."""
+        return min(_ESCAPE, 1 / self.info.n)
+
+    @cached_property
+    def _gap_limit(self) -> float:
+        """What no absolute gap exceeds: by `tightest`, but for `_escape`, or else by the loss's range.
+
+        A gamma that rests on a user's word narrows nothing, since it is on trial.
+        """
+        info, bound = self.info, self.info.loss_bound
+        if not info.is_proved_here or bound == math.inf:
+            return bound
+        # Each of a dataset's two test samples takes a share as large as its gap's.
+        chance = self._escape / (info.trials * info.m * (1 if info.test_size is None else 3))
+        point: dict[str, Any] = {"n": info.n, "gamma": info.gamma, "beta": info.beta, "loss_bound": bound}
+        limit = float(bounds.tightest(**point, delta=chance, sides=2))
+        limit += self._test_error(chance) + 2 * self.solver_error
+
+        def sizes(part: slice) -> Floats:
+            second = self._second_true_risk[part] - self.empirical_risk[part]
+            return np.asarray(np.maximum(np.abs(self._gaps(part)), np.abs(second)))
+
+        return limit if max(each.max() for each in self.parts(sizes)) <= limit < bound else bound
+
+    def _mean_by_gaps(
+        self, values: Callable[[slice], Floats], ends: Callable[[float], tuple[float, float]]
+    ) -> Interval:
+        """The mean of ``values``, which lie between ``ends(t)`` while their trial's gaps are within t."""
+        (least, largest), (low, high) = ends(self.info.loss_bound), ends(self._gap_limit)
+        if self._gap_limit == self.info.loss_bound:
+            return bounded_mean_interval(self.parts(values), largest, least)
+        found = bounded_mean_interval(self.parts(values), high, low, tail=TAIL - _ESCAPE)
+        beyond = self._escape / self.info.trials  # a trial's chance of a value outside the narrowed range
+        return found._replace(
+            low=found.low - beyond * (low - least), high=found.high + beyond * (largest - high)
+        )
+
+    def _test_error(self, chance: float) -> float:
+        """What a test sample's error exceeds with at most that chance, by Hoeffding's inequality."""
+        info = self.info
+        return (
+            info.loss_bound * math.sqrt(math.log(2 / chance) / (2 * info.test_size))
+            if info.test_size
+            else 0.0
+        )
+
+    @property
+    def _second_true_risk(self) -> Floats:
+        """A pick favours a lucky test sample, so it is scored on a second one."""
+        return self.quantities.get("second_true_risk", self.true_risk)
 
     def _gaps(self, part: slice) -> Floats:
         return self.true_risk[part] - self.empirical_risk[part]
@@ -78,14 +135,16 @@ class Measurements:
         return np.where(picks < m, risks[part][np.arange(len(picks)), np.minimum(picks, m - 1)], 0.0)
 
     def _at_pick(self, true_weight: float, empirical_weight: float) -> Interval:
-        # A pick favours a lucky test sample, so it is scored on a second one.
-        true = self.quantities.get("second_true_risk", self.true_risk)
+        """With a ``true_weight`` of ±1, the sum is ± the pick's gap plus a multiple of its empirical risk."""
 
         def values(part: slice) -> Floats:
-            empirical = self._picked(self.empirical_risk, part)
-            return true_weight * self._picked(true, part) + empirical_weight * empirical
+            true, empirical = (
+                self._picked(risks, part) for risks in (self._second_true_risk, self.empirical_risk)
+            )
+            return true_weight * true + empirical_weight * empirical
 
-        return mean_interval(self.parts(values))
+        rest = (true_weight + empirical_weight) * self.info.loss_bound
+        return self._mean_by_gaps(values, lambda t: (min(rest, 0) - t, max(rest, 0) + t))
 
     def _best(self, part: slice) -> Floats:
         return np.asarray(self._gaps(part).max(axis=1, initial=0.0))
@@ -102,26 +161,25 @@ class Measurements:
         if info.test_size is None:
             return upper_quantile_interval(values.ravel(), info.delta, limit=bound)
         unlucky = _UNLUCKY_SHARE * min(info.delta, 1 - info.delta)
-        if math.isfinite(bound):  # Hoeffding's inequality, or else Chebyshev's
-            error = bound * math.sqrt(math.log(2 / unlucky) / (2 * info.test_size))
-        else:
-            error = math.sqrt(self.loss_variance.high / (info.test_size * unlucky))
         found = upper_quantile_interval(values.ravel(), info.delta, limit=bound, slack=unlucky)
-        return found.widened(error).clipped(-bound, bound)
+        return found.widened(self._test_error(unlucky)).clipped(-bound, bound)
 
     @cached_property
     def exp_epsilon(self) -> float:
         return math.exp(self.info.epsilon) if self.info.epsilon <= _LARGEST_EXPONENT else math.inf
 
+    @property
+    def _largest_variance(self) -> float:
+        # A sample's variance can exceed the law's largest by the factor T / (T - 1), which is at most 2.
+        return self.info.loss_bound**2 / (4 if self.info.test_size is None else 2)
+
     @cached_property
     def loss_variance(self) -> Interval:
-        # A sample's variance can exceed the law's largest by the factor T / (T - 1), which is at most 2.
-        largest = self.info.loss_bound**2 / (4 if self.info.test_size is None else 2)
-        return bounded_mean_interval(self.parts(self.quantities["loss_variance"].__getitem__), largest)
+        return self.mean_of(self.quantities["loss_variance"], 0, self._largest_variance)
 
     @cached_property
     def gap(self) -> Interval:
-        return mean_interval(self.parts(self._gaps))
+        return self._mean_by_gaps(self._gaps, lambda t: (-t, t))
 
     @cached_property
     def mean_gap(self) -> Interval:
@@ -130,10 +188,12 @@ class Measurements:
     @cached_property
     def second_moment(self) -> Interval:
         if (size := self.info.test_size) is None:
-            return mean_interval(self.parts(lambda part: np.square(self._gaps(part))))
+            return self._mean_by_gaps(lambda part: np.square(self._gaps(part)), lambda t: (0, t * t))
         variance = self.quantities["loss_variance"]
-        unbiased = self.parts(lambda part: np.square(self._gaps(part)) - variance[part] / size)
-        return mean_interval(unbiased).clipped(0, math.inf)
+        return self._mean_by_gaps(
+            lambda part: np.square(self._gaps(part)) - variance[part] / size,
+            lambda t: (-self._largest_variance / size, t * t),
+        ).clipped(0, math.inf)
 
     @cached_property
     def quantile(self) -> Interval:
@@ -166,8 +226,8 @@ class Measurements:
             picked = self._picked(self.true_risk, part) - self._picked(self.empirical_risk, part)
             return self._best(part) - picked
 
-        return mean_interval(self.parts(values)).widened(2 * self._largest_test_error)
+        return self._mean_by_gaps(values, lambda t: (0, 2 * t)).widened(2 * self._largest_test_error)
 
     @cached_property
     def maximum(self) -> Interval:
-        return mean_interval(self.parts(self._best)).widened(self._largest_test_error)
+        return self._mean_by_gaps(self._best, lambda t: (0, t)).widened(self._largest_test_error)

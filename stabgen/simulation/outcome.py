@@ -1,5 +1,6 @@
 """All that is reported of a finished cell, as plain values, and the tables of several cells."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Raise it with any change to intervals, verdicts or their stored form, so that a run judges its cells again.
-JUDGE_VERSION = 1
+JUDGE_VERSION = 2
 # The columns of every table of checks. A run puts its study first, and its swept keys between the two groups.
 CHECK_COLUMNS = (
     *("population", "learner", "n", "m", "epsilon", "delta", "trials", "selector"),
@@ -24,7 +25,7 @@ CHECK_COLUMNS = (
 )
 CHECK_DETAILS = (
     *("label", "loss", "statistic", "statement", "claim_label", "bound_source"),
-    *("loss_bound", "covers_removal"),
+    *("loss_bound", "covers_removal", "se", "interval_method"),
 )
 
 
@@ -45,22 +46,39 @@ class Outcome:
             what = " and no ".join(name for name, is_lacking in lacks.items() if is_lacking) or "pick"
             note = f"Not judged, since this learner has no {what}: {', '.join(left_out)}."
             summary = replace(summary, note=f"{summary.note} {note}".strip())
+        if unbounded := [row["claim"] for row in checks if _lacks_range(row, measured.info)]:
+            note = f"Not decided, since the statistic has no known largest value: {', '.join(unbounded)}."
+            advice = "Give the claim a range, or the loss a finite loss_bound."
+            summary = replace(summary, note=f"{summary.note} {note} {advice}".strip())
         return cls(measured.info, summary, checks)
 
     def to_dict(self) -> dict[str, Any]:
         quantities = [[name, *interval] for name, interval in self.summary.quantities.items()]
-        summary = {"quantities": quantities, "note": self.summary.note}
+        summary = vars(self.summary) | {"quantities": quantities}
         return {"cell": asdict(self.info), **summary, "checks": self.checks}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Outcome":
         quantities = {name: Interval(*interval) for name, *interval in stored["quantities"]}
-        return cls(CellInfo(**stored["cell"]), Summary(quantities, stored["note"]), stored["checks"])
+        summary = Summary(quantities, stored["note"], stored["interval_method"])
+        return cls(CellInfo(**stored["cell"]), summary, stored["checks"])
+
+
+def _lacks_range(row: Check, info: CellInfo) -> bool:
+    """More trials would give an exact quantile an upper end, and a largest change never has one."""
+    is_ranked = row["statistic"] == "observed_gamma" or (
+        "quantile" in row["statistic"] and not info.test_size
+    )
+    return bool(row["verdict"] == "undecided" and row["high"] == math.inf and not is_ranked)
 
 
 def checks_table(outcomes: Iterable[Outcome]) -> "pd.DataFrame":
     """A row for each check of these cells."""
     import pandas as pd
 
-    rows = [vars(outcome.info) | check for outcome in outcomes for check in outcome.checks]
+    rows = [
+        {**vars(outcome.info), **check, "interval_method": outcome.summary.interval_method}
+        for outcome in outcomes
+        for check in outcome.checks
+    ]
     return pd.DataFrame(rows, columns=[*CHECK_COLUMNS, *CHECK_DETAILS])

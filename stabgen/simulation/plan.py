@@ -184,6 +184,9 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
         gamma=stability.gamma if stability else math.nan,
         beta=stability.beta if stability else math.nan,
         gamma_source=stability.source if stability else "none",
+        is_proved_here=stability is not None
+        and stability.source == "proved"
+        and is_known_class(type(resolved)),
         covers_removal=stability is None or stability.notion is StabilityKind.REMOVE_ONE,
         test_size=getattr(population, "test_size", None) if is_sampled else None,
         change=change,

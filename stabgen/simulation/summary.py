@@ -1,6 +1,7 @@
 """A cell's row of `Run.cells`: its settings, and the mean of each quantity with its interval."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,15 @@ from stabgen.simulation.intervals import UNDEFINED, Interval, bounded_mean_inter
 from stabgen.simulation.measurements import Measurements
 
 LEADING = ("label", "population", "learner", "loss", "n", "trials", "m", "gamma", "gamma_source")
-TRAILING = ("loss_bound", "test_size", "change", "note", "covers_removal")
+TRAILING = ("loss_bound", "test_size", "change", "note", "covers_removal", "interval_method")
+# The columns that go with a quantity's own.
+SUFFIXES = ("_low", "_high", "_se")
+# How intervals are computed. Runs of formats 1 and 2 stored Student's for most means.
+DISTRIBUTION_FREE, STUDENT = "distribution-free", "student"
+OUTDATED = (
+    "An earlier release stored these verdicts and intervals. They rest on Student's interval, which can miss "
+    "a rare event, so a false bound may be said to hold. Run the config again to have them judged soundly."
+)
 RISKS = ("empirical_risk", "true_risk", "gap", "squared_gap")
 STABILITIES = (
     *("hypothesis_stability", "pointwise_stability", "l2_stability", "error_stability", "loo_risk"),
@@ -23,10 +32,16 @@ SOLVED = 1e-3
 # A change is reported while the solver's error is within this share of it.
 _RESOLUTION = 0.05
 _INTERNAL = (*STABILITY_COLUMNS, "second_true_risk")
-RESERVED_NAMES = (
+_RESERVED_NAMES = (
     *(*LEADING, *TRAILING, *RISKS, *WITHOUT_INTERVAL, "l2_stability"),
     *("study", "dataset", "trial", "candidate", "selected", "epsilon", "delta", "seed", "selector"),
 )
+
+
+def is_taken(name: str, others: Iterable[str]) -> bool:
+    """Whether a further quantity called ``name`` would share its column, given the ``others``."""
+    stems = (*RISKS, *STABILITIES, *others)
+    return name in _RESERVED_NAMES or any(name == stem + suffix for stem in stems for suffix in SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -35,20 +50,26 @@ class Summary:
 
     quantities: dict[str, Interval]
     note: str = ""
+    interval_method: str = DISTRIBUTION_FREE
 
     def row(self, info: CellInfo) -> dict[str, Any]:
         """The columns of ``cells.csv``, but for the study and the swept keys."""
         row = {name: getattr(info, name) for name in LEADING}
-        for name, (estimate, low, high) in self.quantities.items():
+        for name, (estimate, *rest) in self.quantities.items():
             row[name] = estimate
             if name not in WITHOUT_INTERVAL:
-                row |= {f"{name}_low": low, f"{name}_high": high}
+                row |= {
+                    name + suffix: value
+                    for suffix, value in zip(SUFFIXES, rest, strict=True)
+                    if name + suffix not in self.quantities
+                }
         last = (
             info.loss_bound,
             info.test_size or math.nan,
             info.change or "",
             self.note,
             info.covers_removal,
+            self.interval_method,
         )
         return row | dict(zip(TRAILING, last, strict=True))
 
@@ -58,9 +79,11 @@ def summarise(measured: Measurements) -> Summary:
     error = measured.solver_error if measured.solver_error > SOLVED else 0.0
     notes = [f"The solver did not converge, and may have moved a risk by {error:.2g}."] if error else []
     quantities = {
-        "empirical_risk": measured.mean_of(measured.empirical_risk).widened(error).clipped(0, bound),
-        "true_risk": measured.mean_of(measured.true_risk).widened(error).clipped(0, bound),
-        "gap": measured.gap.widened(2 * error),
+        "empirical_risk": measured.mean_of(measured.empirical_risk, 0, bound)
+        .widened(error)
+        .clipped(0, bound),
+        "true_risk": measured.mean_of(measured.true_risk, 0, bound).widened(error).clipped(0, bound),
+        "gap": measured.gap.widened(2 * error).clipped(-bound, bound),
         "squared_gap": measured.second_moment.widened(4 * error).clipped(0, bound**2),
     }
     if info.change is not None:
@@ -71,7 +94,7 @@ def summarise(measured: Measurements) -> Summary:
             quantities["proved_distance"] = Interval(*[info.proved_distance] * 3)
     for name, values in measured.quantities.items():
         if name not in _INTERNAL:
-            quantities[name] = measured.mean_of(values)
+            quantities[name] = measured.mean_of(values, -math.inf, math.inf)
     return Summary(quantities, " ".join(notes).strip())
 
 
@@ -80,7 +103,7 @@ def _stability(measured: Measurements) -> Summary:
     times = 2 if info.change == "replace" else 1
     largest, error = float(columns["largest_change"].max()), float(columns["change_error"].mean())
     # Only a proof, and never a claim, may narrow the range that the intervals allow for.
-    is_proved = info.gamma_source == "proved" and not math.isnan(info.gamma_for_change)
+    is_proved = info.is_proved_here and not math.isnan(info.gamma_for_change)
     limit = max(times * info.gamma_for_change, largest) if is_proved else bound
 
     def mean(name: str, most: float) -> Interval:
@@ -102,7 +125,7 @@ def _stability(measured: Measurements) -> Summary:
     quantities = {
         "hypothesis_stability": change(mean("hypothesis_stability", limit)),
         "pointwise_stability": change(mean("pointwise_stability", limit)),
-        "l2_stability": change(Interval(*map(math.sqrt, squared))),
+        "l2_stability": change(squared.sqrt()),
         "error_stability": change(of_error),
         "loo_risk": mean("loo_risk", bound),
         "prediction_change": mean("prediction_change", info.prediction_range),

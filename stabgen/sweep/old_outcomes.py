@@ -1,27 +1,55 @@
 """Reading the outcomes that run formats 1 and 2 stored."""
 
-from dataclasses import fields, replace
+import math
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import scipy
+
+from stabgen.bounds.metadata import STATISTICS
 from stabgen.simulation.claims import BUILT_IN
 from stabgen.simulation.info import CellInfo
+from stabgen.simulation.intervals import TAIL, UNDEFINED, Interval
 from stabgen.simulation.judging import Check
+from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.outcome import Outcome
-from stabgen.simulation.summary import summarise
+from stabgen.simulation.summary import SOLVED, STUDENT, Summary, summarise
 from stabgen.sweep.trial_files import read_header, read_measurements
 
 _CELL = {field.name for field in fields(CellInfo)}
 
 
 def upgraded_outcome(stored: dict[str, Any], trials: Path) -> Outcome:
-    """The stored numbers and verdicts in today's form. Format 1 has no summary, which ``trials`` give."""
+    """The stored numbers and verdicts, marked as resting on Student's interval.
+
+    The standard errors come from the ``trials``, as does the whole summary in format 1, which stored none.
+    """
+    info = CellInfo(**stored["cell"]) if "cell" in stored else _format_1_info(stored["checks"][0], trials)
+    measured = read_measurements(trials, info)
+    found = summarise(measured)
     if "cell" in stored:
-        outcome = Outcome.from_dict(stored)
+        errors = {name: each.se for name, each in found.quantities.items()}
+        quantities = {
+            name: Interval(*ends)._replace(se=errors.get(name, math.nan))
+            for name, *ends in stored["quantities"]
+        }
     else:
-        info = _format_1_info(stored["checks"][0], trials)
-        outcome = Outcome(info, summarise(read_measurements(trials, info)), stored["checks"])
-    return replace(outcome, checks=[_upgraded_check(row, outcome.info) for row in outcome.checks])
+        quantities = {name: _students(name, each, measured) for name, each in found.quantities.items()}
+    summary = Summary(quantities, stored.get("note", found.note), STUDENT)
+    checks = [_upgraded_check(row, info) for row in stored["checks"]]
+    for row in checks:
+        name = row["statistic"]
+        statistic = quantities.get(name) or (getattr(measured, name) if name in STATISTICS else UNDEFINED)
+        row["se"] = statistic.se
+    return Outcome(info, summary, checks)
+
+
+def _students(name: str, found: Interval, measured: Measurements) -> Interval:
+    """The interval that goes with the checks of format 1, whose losses lie in [0, 1]."""
+    half = float(scipy.special.stdtrit(measured.true_risk.size - 1, 1 - TAIL)) * found.se
+    interval = found._replace(low=found.estimate - half, high=found.estimate + half)
+    return found if measured.solver_error > SOLVED else interval.clipped(-1 if name == "gap" else 0, 1)
 
 
 def _format_1_info(check: Check, trials: Path) -> CellInfo:

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,13 +14,13 @@ from stabgen.importing import importing_from
 from stabgen.simulation.claims import BUILT_IN, resolve_claims
 from stabgen.simulation.judging import judge
 from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS, Outcome, checks_table
-from stabgen.simulation.summary import LEADING, RISKS, TRAILING
+from stabgen.simulation.summary import LEADING, OUTDATED, RISKS, STUDENT, SUFFIXES, TRAILING, summarise
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.manifest import CellRecord, Manifest
 from stabgen.sweep.old_outcomes import upgraded_outcome
 from stabgen.sweep.schema import listed
 from stabgen.sweep.trial_files import is_intact, read_gaps, read_measurements, read_table
-from stabgen.validation import ArgumentError, Floats, whole_numbers
+from stabgen.validation import ArgumentError, Floats, flag, whole_numbers
 
 # These have no column among the swept keys of checks.csv, which has one for each of them anyway.
 _SWEPT_SETTINGS = ("epsilon", "delta", "selector")
@@ -34,7 +33,8 @@ class Run(DisplaysAsTable):
     ----------
     cells : DataFrame
         A row for each finished cell, as in ``cells.csv``: its settings, the swept keys, and each measured
-        quantity ``q`` with the ends ``q_low`` and ``q_high`` of its 99.9% interval.
+        quantity ``q`` with its standard error ``q_se`` and the ends ``q_low`` and ``q_high`` of its
+        99.9% interval.
     checks : DataFrame
         A row for each finished cell and claim, as in ``checks.csv``.
     name, path, config : str, Path, dict
@@ -70,7 +70,7 @@ class Run(DisplaysAsTable):
     def cells(self) -> pd.DataFrame:
         rows = [outcome.summary.row(outcome.info) for outcome in self.outcomes]
         named = dict.fromkeys(name for row in rows for name in row)
-        always = [f"{name}{end}" for name in RISKS for end in ("", "_low", "_high")]
+        always = [f"{name}{end}" for name in RISKS for end in ("", *SUFFIXES)]
         quantities = [
             name for name in {**dict.fromkeys(always), **named} if name not in (*LEADING, *TRAILING)
         ]
@@ -123,7 +123,8 @@ class Run(DisplaysAsTable):
             record = self._record(index)
             measured = read_measurements(self.directory.trials(record.key), outcome.info)
             asked = [each for each in claims if outcome.info.has_pick or each.name not in BUILT_IN]
-            judged.append(replace(outcome, checks=judge(asked, measured, outcome.summary)))
+            summary = summarise(measured)  # an earlier release may have stored other intervals
+            judged.append(Outcome(outcome.info, summary, judge(asked, measured, summary)))
         return self.table(judged).drop(columns="cell")
 
     def to_latex(
@@ -132,18 +133,19 @@ class Run(DisplaysAsTable):
         *,
         cells: pd.DataFrame | None = None,
         labels: Mapping[str, str] | None = None,
+        intervals: bool = False,
     ) -> str:
         r"""Write the measurements as a LaTeX table, with a row for each cell.
 
-        Each quantity comes with its 99.9% interval, to the digits that the interval supports. Intervals are
-        rounded outwards and upper bounds up. Notes under the table name the loss, and say whether true risks
-        were estimated, how stability was measured, and which gammas are only claimed.
+        Each quantity comes with its standard error, to the digits that this supports. Errors and upper bounds
+        are rounded up. Notes under the table name the loss, and say whether true risks were estimated, how
+        stability was measured, and which gammas are only claimed.
 
         Parameters
         ----------
         columns : list of str, optional
-            Columns of `cells`, without those that end in ``_low`` and ``_high``. By default, the settings
-            that tell the cells apart, the gap, either the measured stability or the risks, and any gamma.
+            Columns of `cells`, without the errors and the ends of intervals. By default, the settings that
+            tell the cells apart, the gap, either the measured stability or the risks, and any gamma.
             Where the notes could not say which row has which loss or change, that column is added.
         cells : DataFrame, optional
             The rows of `cells` to show, in their order, such as ``run.cells.query("n >= 100")``. They
@@ -151,6 +153,8 @@ class Run(DisplaysAsTable):
         labels : mapping of str to str, optional
             New names for columns, learners, populations or losses, such as ``{"learner.lam": "λ"}``. Like
             all names they are text, and never LaTeX commands.
+        intervals : bool, default False
+            Whether to give the 99.9% intervals, rounded outwards, in place of the standard errors.
 
         Returns
         -------
@@ -178,7 +182,7 @@ class Run(DisplaysAsTable):
 
         if (cells := chosen_rows(self.cells, cells)).empty:
             raise ValueError("There is no finished cell to show. Resume the run, or check the filter.")
-        return latex_table(cells, columns, labels)
+        return latex_table(cells, columns, labels, flag("intervals", intervals))
 
     def table(self, outcomes: Sequence[Outcome] | None = None) -> pd.DataFrame:
         """The columns of ``checks.csv``, then ``cell``, which is the index in `cells`."""
@@ -239,7 +243,8 @@ class Run(DisplaysAsTable):
         notes = [
             f"{len(self.failures):,} cells failed; see .failures." if self.failures else "",
             f"{self.unfinished:,} cells are unfinished." if self.unfinished else "",
-            "These are measured means. .cells has their intervals, and .checks the verdicts.",
+            "These are measured means. .cells has their errors and intervals, and .checks the verdicts.",
+            OUTDATED if (cells["interval_method"] == STUDENT).any() else "",
         ]
         return DisplayTable(
             title=f"Run {self.name}",
@@ -290,6 +295,6 @@ def load(path: str | os.PathLike[str]) -> Run:
     for index, cell in enumerate(manifest.cells):
         stored, trials = directory.read_outcome(cell.outcome), directory.trials(cell.key)
         if cell.failure is None and stored and is_intact(trials, cell.datasets):
-            is_current = "cell" in stored and not any("n" in check for check in stored["checks"])
+            is_current = "interval_method" in stored
             outcomes[index] = Outcome.from_dict(stored) if is_current else upgraded_outcome(stored, trials)
     return Run(directory, manifest, outcomes)

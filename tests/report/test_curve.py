@@ -53,6 +53,16 @@ def test_a_line_for_each_setting_with_its_intervals(cells):
 
 
 @pytest.mark.parametrize(
+    ("intervals", "bar", "name"), [(False, [0.009, 0.011], "standard errors"), (True, [0.005, 0.02], "99.9%")]
+)
+def test_bars_are_standard_errors_unless_intervals_are_asked_for(cells, intervals, bar, name):
+    ax = curve(cells.eval("gap_se = gap / 10"), intervals=intervals)
+    assert len(ax.lines) == 3
+    assert ax.collections[0].get_segments()[1][:, 1] == pytest.approx(bar)
+    assert f"bars are {name}" in " ".join(ax.texts[0].get_text().split())
+
+
+@pytest.mark.parametrize(
     "key", ["study", "population", "trials", "m", "change", "test_size", "learner.params.a"]
 )
 def test_cells_that_differ_in_anything_else_are_not_joined(cells, key):

@@ -173,3 +173,13 @@ def test_an_estimator_without_a_label_is_not_called_import(ax):
     cell = stabgen.simulate("bernoulli", DummyRegressor(), n=20, trials=30, m=1, claimed_gamma=0.1)
     report.plot_quantile(ax, cell.checks)
     assert ax.texts[0].get_text().startswith("DummyRegressor on bernoulli")
+
+
+@pytest.mark.parametrize(("intervals", "name"), [(False, "standard errors"), (True, "99.9% intervals")])
+def test_a_statistics_bars_are_what_the_note_says(ax, intervals, name):
+    checks = stabgen.simulate("beta", "mean", n=500, trials=50).checks
+    report.plot_second_moment(ax, checks, intervals=intervals)
+    row = checks.iloc[0]
+    expected = [row.low, row.high] if intervals else [row.estimate - row.se, row.estimate + row.se]
+    assert ax.collections[1].get_segments()[0][:, 1] == pytest.approx(expected)
+    assert name in " ".join(ax.texts[0].get_text().split())

@@ -122,7 +122,7 @@ def test_a_sweep_without_claims_prints_its_measurements(tmp_path):
 )
 def test_the_headline_spans_every_gap(run, gaps, margins, span):
     cells = run.cells.iloc[[0, 0, 0]].reset_index(drop=True).assign(label=list("abc"), gap=gaps)
-    cells = cells.assign(gap_low=cells.gap - margins, gap_high=cells.gap + margins)
+    cells = cells.assign(gap_se=[margin / 3.3 for margin in margins])
     assert f"runs {span} under" in measurements.headline(cells)
 
 
@@ -136,3 +136,9 @@ def test_the_headline_does_not_say_that_a_vacuous_bound_holds(run):
     text = findings.headline(untested)
     assert text.startswith("The stability bound on the mean square")
     assert text.endswith("cannot tell for the bound on its tail.")
+
+
+def test_the_terminal_shows_standard_errors_unless_intervals_are_asked_for(own_run):
+    plain, asked = (summary_text(reportable(own_run), intervals) for intervals in (False, True))
+    assert ("with standard errors" in plain, " +- " in plain, "[-inf, inf]" in plain) == (True, True, False)
+    assert ("with 99.9% intervals" in asked, " +- " in asked, "[-inf, inf]" in asked) == (True, False, True)

@@ -1,5 +1,6 @@
 """The table has the run's numbers, never a narrower interval, and compiles whatever the names are."""
 
+import math
 import shutil
 import subprocess
 from functools import partial
@@ -10,27 +11,40 @@ from hypothesis import strategies as st
 
 from stabgen import report
 from stabgen.report.latex import escaped, latex_table
-from stabgen.report.rounding import interval_text, rounded
+from stabgen.report.rounding import estimate_text, rounded
 
 HOSTILE = '[a] *50% & #1_$x^2$ {\\input} ~<|>" --- !` Vondrák ß λ 10⁻³ 漢\x1b\n\n😀'
 sizes = st.floats(0, 1e30) | st.floats(0, 1e-3) | st.just(0.0)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)
-@given(st.floats(-1e30, 1e30) | st.floats(-1e-3, 1e-3), sizes, sizes, st.booleans())
-def test_rounding_never_narrows_an_interval_or_lowers_a_bound(estimate, below, above, is_even):
-    low, high = estimate - below, estimate + (below if is_even else above)
-    parts, up = rounded(estimate, low, high), rounded(estimate, side="up")
+@given(st.floats(-1e30, 1e30) | st.floats(-1e-3, 1e-3), sizes, sizes)
+def test_rounding_never_narrows_an_interval_or_lowers_an_error_or_a_bound(estimate, below, above):
+    low, high = estimate - below, estimate + above
+    parts, up, error = rounded(estimate, low, high), rounded(estimate, side="up"), rounded(estimate, se=below)
     assert float(f"{parts.low}e{parts.exponent}") <= low <= high <= float(f"{parts.high}e{parts.exponent}")
     assert float(f"{up.estimate}e{up.exponent}") >= estimate
-    if parts.margin:
-        assert float(parts.margin) >= (float(parts.high) - float(parts.low)) / 2 * (1 - 1e-9)
+    assert float(f"{error.se}e{error.exponent}") >= below
 
 
-def test_digits_follow_the_interval():
-    assert interval_text(0.123456, 0.100456, 0.146456) == "0.123 ± 0.024"
-    assert interval_text(0.000351, 0, 0.24363) == "0.00035 [0, 0.25]"
-    assert interval_text(5.04e-9, 4.71e-9, 5.37e-9) == "(5.04 ± 0.33)e-9"
+def test_digits_follow_the_error_or_the_interval():
+    assert estimate_text(0.123456, se=0.0231) == "0.123 ± 0.024"
+    assert estimate_text(5.04e-9, se=3.3e-10) == "(5.04 ± 0.33)e-9"
+    assert estimate_text(0.0, se=0.0) == "0 ± 0"
+    assert estimate_text(0.000351, 0, 0.24363) == "0.00035 [0, 0.25]"
+    assert estimate_text(0.5, 0.4, 0.6) == "0.500 [0.400, 0.600]"
+    assert estimate_text(2e-6, -math.inf, math.inf) == "2.00e-6 [-∞, ∞]"
+
+
+def test_intervals_on_request(own_run):
+    assert "with standard" in own_run.to_latex(["label", "n", "gap"])
+    table = own_run.to_latex(["label", "n", "gap"], intervals=True)
+    lines, cell = table.splitlines(), own_run.cells.iloc[3]
+    assert (r"\pm" in table, "standard" in table, r"99.9\%" in table) == (False, False, True)
+    assert r"[-\infty, \infty]" in lines[4]
+    low, high = map(float, lines[7].partition("[")[2].partition("]")[0].split(","))
+    assert (low, high) == pytest.approx((cell.gap_low, cell.gap_high), rel=0.1)
+    assert low <= cell.gap_low < cell.gap_high <= high
 
 
 def test_the_table_names_losses_and_estimates(own_run):
@@ -40,7 +54,8 @@ def test_the_table_names_losses_and_estimates(own_run):
     assert lines[4].endswith(r"& -- \\")
     estimate, margin = map(float, lines[7].split("&")[2].strip(" $").split(r"\pm"))
     cell = own_run.cells.iloc[3]
-    assert estimate - margin <= cell.gap_low < cell.gap_high <= estimate + margin < 1.2 * cell.gap_high
+    assert abs(estimate - cell.gap) < 0.1 * margin
+    assert cell.gap_se <= margin < 1.1 * cell.gap_se
     assert cell.gamma <= float(lines[7].split("$")[-2]) < 1.01 * cell.gamma
     notes = " ".join(line.partition("footnotesize ")[2].removesuffix(r"} \\") for line in lines[9:-1])
     assert "squared loss" in notes
@@ -100,4 +115,4 @@ def test_rows_that_lost_their_index_are_refused(run):
 
 
 def test_rounding_up_to_a_power_of_ten():
-    assert interval_text(9.9999e-6, side="up") == "1.00e-5"
+    assert estimate_text(9.9999e-6, side="up") == "1.00e-5"

@@ -8,7 +8,7 @@ from scipy import stats
 
 from stabgen import bounds, simulate
 from stabgen.simulation.cell import Cell
-from stabgen.simulation.intervals import Interval, mean_interval, upper_quantile_interval
+from stabgen.simulation.intervals import Interval, upper_quantile_interval
 from stabgen.simulation.judging import verdict
 
 
@@ -43,7 +43,7 @@ def test_every_row_against_its_definition():
     assert " ".join(checks.columns) == (
         "population learner n m epsilon delta trials selector gamma beta gamma_source "
         "claim estimate low high bound verdict "
-        "label loss statistic statement claim_label bound_source loss_bound covers_removal"
+        "label loss statistic statement claim_label bound_source loss_bound covers_removal se interval_method"
     )
 
 
@@ -51,7 +51,8 @@ def test_every_row_against_its_definition():
 def test_claims_that_need_an_infinite_factor_are_vacuous(epsilon):
     verdicts = simulate("beta", "mean", n=1000, trials=50, epsilon=epsilon).checks.set_index("claim").verdict
     assert set(verdicts[verdicts.index.str.match("selected|expected")]) == {"vacuous"}
-    assert verdicts["selector_utility"] == "holds"
+    # That bound is then almost 0, and no sample rules out a rare pick that is not the best.
+    assert verdicts["selector_utility"] == "undecided"
 
 
 def test_a_false_claim_is_violated_unless_the_solver_may_be_to_blame():
@@ -75,22 +76,16 @@ def test_verdicts(low, high, bound, expected):
     assert verdict(Interval((low + high) / 2, low, high), bound, 0.0) == expected
 
 
-def test_the_mean_interval_is_students():
-    values = np.random.default_rng(0).exponential(size=37)
-    interval = mean_interval(np.array_split(values, 5))
-    assert interval[1:] == pytest.approx(stats.t.interval(0.999, 36, values.mean(), stats.sem(values)))
-
-
 def test_absolute_intervals():
-    assert Interval(-0.1, -0.4, 0.2).absolute() == (0.1, 0, 0.4)
-    assert Interval(-0.3, -0.4, -0.2).absolute() == (0.3, 0.2, 0.4)
+    assert Interval(-0.1, -0.4, 0.2, 0.05).absolute() == (0.1, 0, 0.4, 0.05)
+    assert Interval(-0.3, -0.4, -0.2, 0.05).absolute() == (0.3, 0.2, 0.4, 0.05)
 
 
 @pytest.mark.parametrize(("count", "delta"), [(420, 0.05), (5000, 0.01), (200, 0.5)])
 def test_the_quantile_interval_is_scipys(count, delta):
     values = np.random.default_rng(0).uniform(-1, 1, count)
     expected = stats.quantile_test(values, p=1 - delta).confidence_interval(0.999)
-    assert upper_quantile_interval(values.copy(), delta)[1:] == tuple(expected)
+    assert upper_quantile_interval(values.copy(), delta)[1:3] == tuple(expected)
 
 
 def test_too_few_datasets_leave_a_quantile_open():

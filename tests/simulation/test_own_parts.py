@@ -25,7 +25,9 @@ ROWS = {"name": "synthetic", "size": 100, "features": 2}
 
 
 def inside(summary, name, value):
-    return summary[f"{name}_low"] <= value <= summary[f"{name}_high"]
+    """The interval may be wide or endless, so the estimate must be near as well."""
+    is_near = abs(summary[name] - value) <= 3.5 * summary[f"{name}_se"]
+    return is_near and summary[f"{name}_low"] <= value <= summary[f"{name}_high"]
 
 
 def coin(n, rng):
@@ -67,7 +69,7 @@ def test_least_squares_on_gaussian_rows_has_the_known_risks(learner):
     summary = simulate(population, learner, n=25, trials=600, loss="squared", loss_bound=math.inf).summary
     assert inside(summary, "empirical_risk", 1 - 5 / 25)
     assert inside(summary, "true_risk", 1 + 5 / (25 - 5 - 1))
-    assert summary.true_risk_high - summary.true_risk_low < 0.07
+    assert summary.true_risk_se < 0.0105
 
 
 def test_heavy_tails_keep_the_variance():
@@ -100,7 +102,7 @@ def test_test_samples_make_no_claim_fail_or_hold():
     exact = simulate("bernoulli", learner, n=40_000, trials=2000, m=8, epsilon=math.inf).checks.set_index(
         "claim"
     )
-    assert cell.gaps.max(axis=1).mean() > 2 * checks.high["selected_gap"]
+    assert cell.gaps.max(axis=1).mean() > 2 * (checks.estimate + 3.5 * checks.se)["selected_gap"]
     for claim in ("selected_gap", "tightest_tail", "expected_maximum"):
         assert checks.low[claim] <= exact.estimate[claim] <= checks.high[claim]
 
@@ -177,7 +179,7 @@ def test_an_unbounded_loss_gets_only_the_claims_that_need_no_bound():
     options = {"claimed_gamma": 3, "loss_bound": math.inf, "bounds": ["mean_gap", "tilt"]}
     cell = simulate("bernoulli", ScaledMean(factor=8), **SMALL, **options)
     assert cell.checks[["claim", "bound", "verdict"]].to_numpy().tolist() == [
-        ["mean_gap", 6, "holds"],
+        ["mean_gap", 6, "undecided"],
         ["tilt", math.inf, "vacuous"],
     ]
 
@@ -226,7 +228,9 @@ def test_further_bounds_and_claims():
     def my_tail(*, n, beta):
         return beta / n
 
-    deviation = Claim("deviation", lambda trials: np.abs(trials.gaps), lambda n: 1 / math.sqrt(n))
+    deviation = Claim(
+        "deviation", lambda trials: np.abs(trials.gaps), lambda n: 1 / math.sqrt(n), range=(0, 1)
+    )
     further = [
         "bousquet_elisseeff",
         "paper_tail",
@@ -273,7 +277,13 @@ def test_an_evaluator_may_return_further_quantities():
 
             return evaluate
 
-    cell = simulate("bernoulli", Share(), n=10, trials=500, bounds=[Claim("few", "ones", lambda n: 0.4 * n)])
+    cell = simulate(
+        "bernoulli",
+        Share(),
+        n=10,
+        trials=500,
+        bounds=[Claim("few", "ones", lambda n: 0.4 * n, range=(0, 10))],
+    )
     assert inside(cell.summary, "ones", 5)
     assert cell.checks.verdict.tolist() == ["violated"]
 

@@ -46,7 +46,9 @@ def coin(n, rng):
 
 
 def inside(summary, name, value):
-    return summary[f"{name}_low"] <= value <= summary[f"{name}_high"]
+    """The interval may be wide or endless, so the estimate must be near as well."""
+    is_near = abs(summary[name] - value) <= 3.5 * summary[f"{name}_se"]
+    return is_near and summary[f"{name}_low"] <= value <= summary[f"{name}_high"]
 
 
 @pytest.mark.parametrize(

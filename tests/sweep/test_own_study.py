@@ -207,7 +207,9 @@ def test_format_1_loads_with_what_its_trials_give(tmp_path):
     stabgen.run(old.config, folder, report=False)
     new = stabgen.load(folder)
     assert (new.manifest.format, len(list(folder.glob("trials/*")))) == (2, 3)
-    pd.testing.assert_frame_equal(new.cells, old.cells)
+    # Only the intervals differ, since format 1 goes with Student's.
+    same = "^(?!.*_low$|.*_high$|interval_method)"
+    pd.testing.assert_frame_equal(new.cells.filter(regex=same), old.cells.filter(regex=same))
 
 
 def test_an_override_leaves_the_other_settings_of_a_users_learner():
