@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 from scipy.stats import binom
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
@@ -124,8 +125,15 @@ def test_the_methods_that_count_training_rows_ask_about_any_repeat(options):
 @pytest.mark.parametrize("estimator", [GaussianNB(), make_pipeline(Lookup())])
 @pytest.mark.parametrize(
     "fresh",
-    [range(600), RNG.permutation(600), range(6000, 0, -10), [f"r{i:x}z" for i in range(600)], None],
-    ids=["row number", "shuffled", "descending", "text", "respelt"],
+    [
+        range(600),
+        RNG.permutation(600),
+        range(6000, 0, -10),
+        RNG.integers(10**8, 10**9, 600),
+        [f"r{i:x}z" for i in range(600)],
+        None,
+    ],
+    ids=["row number", "shuffled", "descending", "serial", "text", "respelt"],
 )
 def test_a_table_of_copies_is_asked_about_whatever_hides_them(fresh, estimator):
     twice = pd.concat([FRAME, FRAME.assign(town=FRAME.town + " ")]).assign(x=fresh)
@@ -154,6 +162,7 @@ SIGNS = [
     ),
     ("when", DAYS.strftime("%Y%m%d").astype(int)),
     ("timestamp", 1.6e9 + 60.5 * np.arange(ROWS)),
+    ("created_at", 1_600_000_000 + 3600 * np.arange(ROWS)),
     ("Year", np.arange(ROWS) // 30 + 1990),
 ]
 
@@ -189,6 +198,7 @@ def test_the_target_gives_away_unnamed_subjects_and_a_shuffled_series():
         ("air quality index", WHO),
         ("years", FRAME.age.round()),
         ("paid", WHO),
+        ("zip", [f"0{2000 + each}" for each in WHO]),
         ("product", [f"kind {each}" for each in WHO]),
         ("born", pd.Timestamp("2020") - pd.to_timedelta(FRAME.age * 365, "D")),
         ("born", RNG.permutation(DAYS)),
@@ -202,6 +212,10 @@ def test_the_target_gives_away_unnamed_subjects_and_a_shuffled_series():
 )
 def test_ordinary_columns_stop_nothing(name, values):
     assert certify(FRAME.assign(**{name: values}), **QUICK).n == 60
+
+
+def test_a_table_that_is_sorted_by_its_class_is_ordinary():
+    assert stabgen.certify(load_wine(as_frame=True).frame, "target", **QUICK).n == 36
 
 
 def test_an_identifier_may_repeat_in_exact_copies():

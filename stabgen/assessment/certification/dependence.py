@@ -24,9 +24,12 @@ _CODE = "(id|ids|ident|identifier|uid|uuid|guid|key|no|nr)"
 # These are matched against a name's words, in lower case and joined by spaces.
 _NAMES_SUBJECTS = re.compile(rf"id|(.* )?{_SUBJECT} ?({_CODE}|num|number|code|name|ref|hash)|id ?{_SUBJECT}")
 _MAY_NAME_SUBJECTS = re.compile(rf"(.* )?({_CODE}|mrn|ssn|pid|e ?mail|serial)|id .*|{_SUBJECT}s?")
-_NAMES_TIME = re.compile(r"\b(date|datetime|time|timestamp|year|quarter|month|week|day|hour|period|ts|t)\b")
+_NAMES_TIME = re.compile(
+    r"\b(date|datetime|time|timestamp|year|quarter|month|week|day|hour|period|epoch|created|dt|ts|t|at$)\b"
+)
 _DATE = r".*(\d{4}|\d[-/.]\w+[-/.]\d|\d:\d\d|[A-Za-z]{3}[- ]\d\d).*"
 _FEW_CATEGORIES, _MANY_VALUES, _MAX_ROWS_EACH, _DATES_READ = 10, 30, 50, 2000
+_LONG_NUMBER = 1e7
 
 
 def repeats(split: Split, names: Sequence[str]) -> Integers:
@@ -75,7 +78,7 @@ def _sign(name: str, values: "pd.Series[Any]", y: Any) -> str | None:
         steps = np.sign(np.diff(times.to_numpy()))
         # Not every step, since series may follow each other, or a few rows be out of place.
         in_order = abs(steps.sum()) > max(1, np.abs(steps).sum() / 2)
-        by_time = y[times.sort_values(kind="stable").index]
+        by_time = y[_sorted(times).index]
         near, far = (_gaps(by_time[lag:], by_time[:-lag]) for lag in (1, len(times) // 10 + 1))
         if in_order or (values.dtype.kind != "f" and _is_local(near, far, y)):
             how = "in order" if in_order else "and rows that are close in time have like targets"
@@ -112,12 +115,17 @@ def _times(words: str, values: "pd.Series[Any]") -> "pd.Series[float]":
 
 def _acts_as_identifier(values: "pd.Series[Any]", y: Any) -> bool:
     """Whether it is written as codes are, or a value tells the target while the next value does not."""
-    if values.dtype.kind != "f" and values.str.fullmatch(r"\S*(\d{3}|@)\S*").mean() >= 0.5:
+    if values.dtype.kind != "f" and values.str.fullmatch(r"(?=.*[A-Za-z])\S*(\d{3}|@)\S*").mean() >= 0.5:
         return True
-    ordered = values.sort_values(kind="stable")
+    ordered = _sorted(values)
     is_same, targets = ordered.to_numpy()[1:] == ordered.to_numpy()[:-1], y[ordered.index]
     gaps = _gaps(targets[1:], targets[:-1])
     return _is_local(gaps[is_same], gaps[~is_same], y)
+
+
+def _sorted(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """With ties in random order, since a table may be sorted by its target."""
+    return values.sample(frac=1, random_state=0).sort_values(kind="stable")
 
 
 def _gaps(first: Any, second: Any) -> Floats:
@@ -152,7 +160,7 @@ def _values(table: Table, name: str) -> "pd.Series[Any]":
 
 
 def _numbers_rows(name: str, values: "pd.Series[Any]") -> bool:
-    """Whether it hardly repeats, and holds codes, times, or whole numbers that count or are named so."""
+    """Whether it hardly repeats, and holds codes, times, or whole numbers that look like serials."""
     if values.nunique() <= 0.9 * len(values):
         return False
     if values.dtype.kind != "f":
@@ -160,7 +168,9 @@ def _numbers_rows(name: str, values: "pd.Series[Any]") -> bool:
     counts = (
         values.is_monotonic_increasing or values.is_monotonic_decreasing or np.ptp(values) < 2 * len(values)
     )
-    return not (values % 1).any() and bool(counts or is_named_like_identifier(name))
+    return not (values % 1).any() and bool(
+        counts or values.min() >= _LONG_NUMBER or is_named_like_identifier(name)
+    )
 
 
 def _numbered(columns: Sequence["pd.Series[Any]"]) -> Integers:

@@ -112,7 +112,6 @@ class Options:
         # Our own regressors have no intercept, and do best on a target from -1 to 1.
         takes_codes = has_proof(self.estimator) and getattr(self.estimator, "target_bound", 0) in (None, 1)
         target = None if takes_codes else task.split.target
-        attempt = self._attempt(task, replace(spec, base_target=target), "out_of_bag")
 
         def bagged(delta: float) -> Certified:
             action = (
@@ -120,11 +119,12 @@ class Options:
                 f"({option('method', 'holdout')} does without that)"
             )
             with user_models.failure_named(self.estimator, action):
-                return attempt.run(delta)
+                return self._attempt(task, replace(spec, base_target=target), "out_of_bag").run(delta)
 
+        out_of_bag = Attempt(spec.name, "out_of_bag", bagged)
         if self.method == "best":
-            return _for_best(task, [attempt._replace(run=bagged), tested], loss)
-        return [attempt._replace(run=bagged)], self._attempt(task, spec, "holdout") if takes_codes else tested
+            return _for_best(task, [out_of_bag, tested], loss)
+        return [out_of_bag], self._attempt(task, spec, "holdout") if takes_codes else tested
 
     def _as_learner(self, task: Task) -> "Options | None":
         """One of our linear or kernel estimators as its learner, for which a table is scaled into bounds."""
