@@ -49,7 +49,7 @@ def of_learner(task: Task, spec: EstimatorSpec, delta: float, *, or_constant: bo
         risk, best, scaled_C = _best_setting(task, spec, X[: len(sample)], sample)
         settings, excess = with_strength(spec, best, scaled_C, len(y)), risk - task.trivial_risk(loss, sample)
         if "estimator" in settings and len(y) > _MANY_ROWS:
-            # As in a random forest: with so many rows the vote loses nothing, and it takes half the time.
+            # As in a random forest: it halves the time, and with so many rows costs little.
             settings["estimator"] = clone(settings["estimator"]).set_params(max_features=0.5)
     if (task.classifies and (y == y[0]).all()) or (or_constant and excess is not None and excess > 0):
         return of_constant(task, loss, delta)

@@ -236,7 +236,8 @@ def load_model(directory: str | os.PathLike[str], *, allow_pickle: bool = False)
     Examples
     --------
     >>> import tempfile, stabgen
-    >>> certificate = stabgen.certify({"x": [-1, 1] * 100, "y": ["no", "yes"] * 100}, "y")
+    >>> table = {"x": [-1, 1] * 100, "y": ["no", "yes"] * 100}
+    >>> certificate = stabgen.certify(table, "y", independent=True)
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     certificate.save(folder)
     ...     load_model(folder).predict({"x": [1, -1]}).tolist()
