@@ -21,8 +21,12 @@ def test_paper(tmp_path):
     checks = run("paper", tmp_path)
     assert (set(checks.gamma_source), checks.n.max()) == ({"proved"}, 10**8)
     assert unexpected(checks).empty
-    violated = checks[checks.verdict == "violated"]
-    assert set(violated.learner) == {"memoriser"}
+    assert set(checks.learner[checks.verdict == "violated"]) <= {"memoriser"}
+    # Thirty picks cannot rule out a rare one, so the counterexample runs at its shipped size.
+    studies = [study for study in load_config("paper").document["studies"] if study["name"] == "memoriser"]
+    violated = stabgen.run({"studies": studies}, tmp_path / "whole", report=False).query(
+        "verdict == 'violated'"
+    )
     assert set(violated.claim) == {"selected_risk_as_printed", "selected_gap_as_printed"}
     held = set(checks[checks.verdict == "holds"][["learner", "population", "claim"]].itertuples(index=False))
     for setting in (("ridge", "diabetes"), ("logistic", "breast_cancer")):
