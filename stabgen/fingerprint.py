@@ -58,11 +58,19 @@ def describe(value: Any, _depth: int = 0) -> Any:
         return _name(value) if _is_imported_by_name(value) else f"{_name(value)}#{fingerprint(value)[:8]}"
     if not hasattr(value, "fit"):
         return f"{_name(type(value))}#{fingerprint(value)[:8]}"
-    settings = (
-        value.get_params(deep=False) if hasattr(value, "get_params") else getattr(value, "__dict__", {})
-    )
     code = None if is_plain(value) else fingerprint(value)[:16]
-    return {"class": _name(type(value)), "code": code, "params": describe(settings, _depth + 10)}
+    return {"class": _name(type(value)), "code": code, "params": describe(parameters(value), _depth + 10)}
+
+
+def parameters(estimator: Any) -> dict[str, Any]:
+    """An estimator's own parameters, or the attributes of an object that declares none."""
+    if not hasattr(estimator, "get_params"):
+        return getattr(estimator, "__dict__", {})
+    try:
+        return dict(estimator.get_params(deep=False))
+    except Exception as error:
+        name = type(estimator).__name__
+        raise ValueError(f"{name}.get_params raised {type(error).__name__}: {error}") from error
 
 
 def is_plain(value: Any) -> bool:

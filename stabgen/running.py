@@ -121,10 +121,15 @@ def run(
 def execution_of(
     source: ConfigSource, out: Folder | None, overrides: Overrides, workers: Workers
 ) -> Iterator[Execution]:
-    """Validate everything, and only then create and lock the run directory."""
+    """Validate everything, and only then lock and change the run directory."""
     config = load_config(source, overrides)
     directory = _directory(config, out)
-    with Sweep(config) as sweep, workers, directory.writing():
+    with (
+        directory.watching(),
+        Sweep(config, directory.suspects_learner) as sweep,
+        workers,
+        directory.writing(),
+    ):
         yield Execution(sweep, directory, workers)
 
 

@@ -150,7 +150,8 @@ def _axis(values: list[Any], path: Path, list_is_value: bool) -> _Axis:
     for value in values:
         if isinstance(value, list) and not list_is_value:
             raise ArgumentError(dotted(path), values, "one value, or a list of values that are not lists")
-        mark = (isinstance(value, bool), value if isinstance(value, int | float | str) else token(value))
+        # To an estimator, 1 may be a count and 1.0 a share.
+        mark = value if type(value) in (int, float) and "params" not in path else token(value)
         if mark in seen:
             raise ArgumentError(
                 dotted(path), values, "a list without repeats", f"{as_text(value):.80} repeats."

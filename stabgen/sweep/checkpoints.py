@@ -1,86 +1,101 @@
-"""The risks of a cell in progress, saved in small files as they arrive."""
+"""The risks of a cell in progress: gathered from stored files, and saved in small ones as they arrive."""
 
 import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from stabgen.learners.base import Risks
 from stabgen.simulation.plan import Plan
 from stabgen.simulation.progress import Progress
+from stabgen.simulation.tasks import spans
 from stabgen.simulation.workers import Workers
 from stabgen.sweep.directory import storing
-from stabgen.sweep.trial_files import DamagedFileError, read_groups, write_groups
+from stabgen.sweep.trial_files import PICK_COLUMNS, DamagedFileError, read_groups, write_groups
 
 # Saving slows from the first to the second as a cell ages, so that a night's work is not a million files.
 _SOONEST_SECONDS, _LATEST_SECONDS = 0.5, 30.0
 _MAX_UNSAVED_DATASETS = 2**18
 
+Origin = set[tuple[str, str]]
+"""What made some trials, beyond their key: ("numpy", version), ("data", hash) and ("file PATH", hash)."""
+
 
 class Checkpoints(Progress):
-    """The risks of ``plan`` so far, starting from whatever intact files ``folder`` holds.
+    """The risks of ``plan`` so far. ``on_fitted`` hears each result's size, and returns its origin."""
 
-    ``on_fitted`` hears how many datasets each result brought.
-    """
-
-    def __init__(
-        self,
-        folder: Path,
-        plan: Plan,
-        notify: Callable[[str], None],
-        on_fitted: Callable[[int], None] = lambda _: None,
-    ) -> None:
+    def __init__(self, folder: Path, plan: Plan, on_fitted: Callable[[int], Origin]) -> None:
         super().__init__(plan)
         self._folder, self._on_fitted = folder, on_fitted
-        # Batches of another size have other bits, and cover other datasets.
-        self._key = f"{folder.name}/{plan.batch_size}"
+        self.origin: Origin = set()
         self._unsaved: list[slice] = []
         self._unsaved_datasets = 0
-        for path in sorted(folder.glob("*.parquet")):
-            try:
-                self._restore(path)
-            except DamagedFileError as error:
-                notify(f"{error}; its datasets are fitted again.")
         self._started = self._saved = time.monotonic()
 
-    def reuse(self, batches: range, risks: Risks) -> None:
-        """Take risks that are stored elsewhere, and so need no saving."""
-        super().add(batches, risks)
+    def restore(self, path: Path, lacking: dict[str, Any]) -> Origin:
+        """Take the missing batches that a file of the cell's series has, and return their origin."""
+        plan, start, taken, is_checkpoint = self.plan, 0, [], path.parent == self._folder
+        for stored, group in read_groups(path):
+            header, size = stored | lacking, len(group["true_risk"])
+            datasets = group.pop("dataset") if is_checkpoint else np.arange(start, start := start + size)
+            # A batch of another size, or one that is cut short, has other bits.
+            is_alike = header.get("batch_size", plan.batch_size) == plan.batch_size
+            end = min(header["datasets"], plan.datasets) // plan.batch_size * plan.batch_size * is_alike
+            if header["datasets"] == plan.datasets and (is_alike or not is_checkpoint):
+                end = plan.datasets
+            rows = np.flatnonzero((datasets >= 0) & (datasets < end))
+            if len(rows := rows[self._is_missing[datasets[rows] // plan.batch_size]]):
+                columns = {name: values[rows] for name, values in group.items() if name not in PICK_COLUMNS}
+                if self._columns and self._columns.keys() != columns.keys():
+                    raise DamagedFileError(f"{path} has other quantities than the rest of its cell")
+                self._place(datasets[rows], Risks.from_columns(columns, 0.0))
+                taken.append(np.unique(datasets[rows] // plan.batch_size))
+        for batches in taken:  # only now is the checksum known to match
+            self._is_missing[batches] = False
+            self._solver_error = max(self._solver_error, header.get("solver_error", 0.0))
+        return {(kind, value) for kind, value in header["origin"]} if taken else set()
+
+    def restore_from(
+        self, restore: Callable[[], Origin], accepts: Callable[[list[range], Origin], bool]
+    ) -> None:
+        """Keep the batches that ``restore`` brings only if ``accepts`` says so."""
+        missing, error = self._is_missing.copy(), self._solver_error
+        origin = restore()
+        if (batches := spans(missing & ~self._is_missing)) and accepts(batches, origin):
+            self.origin |= origin
+        else:
+            self._is_missing, self._solver_error = missing, error
+            self._columns = {} if missing.all() else self._columns
 
     def add(self, batches: range, risks: Risks) -> None:
         super().add(batches, risks)
+        self.origin |= self._on_fitted(len(risks.true))
         self._unsaved.append(self.plan.datasets_of(batches))
         self._unsaved_datasets += len(risks.true)
         now = time.monotonic()
         wait = min(max(_SOONEST_SECONDS, (now - self._started) / 50), _LATEST_SECONDS)
         if now - self._saved >= wait or self._unsaved_datasets >= _MAX_UNSAVED_DATASETS:
             with storing(self._folder):
-                self.save()
-        self._on_fitted(len(risks.true))
+                self._save()
 
     def complete(self, workers: Workers) -> Risks:
         try:
             return super().complete(workers)
         except BaseException:
             with suppress(OSError):
-                self.save()
+                self._save()
             raise
 
-    def save(self) -> None:
-        """Write what has been added since the last time."""
+    def _save(self) -> None:
         if self._unsaved:
-            datasets = np.concatenate([np.arange(rows.start, rows.stop) for rows in self._unsaved])
+            plan, datasets = self.plan, np.concatenate([np.arange(s.start, s.stop) for s in self._unsaved])
             group = {"dataset": datasets, **self.risks(so_far=True).take(datasets).columns()}
-            header = {"key": self._key, "columns": list(group), "solver_error": self._solver_error}
+            header = {"datasets": plan.datasets, "batch_size": plan.batch_size, "origin": sorted(self.origin)}
             self._folder.mkdir(parents=True, exist_ok=True)
-            write_groups(self._folder / f"{uuid.uuid4().hex}.parquet", header, [group])
+            path = self._folder / f"{self._folder.name}-{plan.datasets}-{uuid.uuid4().hex}.parquet"
+            write_groups(path, {**header, "solver_error": self._solver_error}, [group])
         self._unsaved, self._unsaved_datasets, self._saved = [], 0, time.monotonic()
-
-    def _restore(self, path: Path) -> None:
-        for header, group in list(read_groups(path, self._key)):
-            datasets = group.pop("dataset")
-            self._place(datasets, Risks.from_columns(group, header["solver_error"]))
-            self._is_missing[datasets // self.plan.batch_size] = False

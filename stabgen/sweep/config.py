@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from stabgen.extras import MissingExtraError
 from stabgen.importing import importing_from, is_dotted, top_module
 from stabgen.simulation.registry import PARTS, settings_typed
 from stabgen.sweep import overrides as overriding
@@ -83,15 +84,18 @@ def _with_names_as_typed(kind: str, part: Any) -> Any:
 
 @contextmanager
 def within_study(name: str, where: str = "") -> Iterator[None]:
-    """Put the study's name before the message of any bad input."""
+    """Put the study's name before the message of any bad input, of which a user's faulty code is one."""
     try:
         yield
-    except ValueError as error:
+    except (MemoryError, MissingExtraError):
+        raise
+    except (Exception, SystemExit) as error:
         place = f"Study {name!r} (at {where})" if where else f"Study {name!r}"
-        raise ValueError(f"{place}: {error}{_spelling_hint(error)}") from error
+        kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
+        raise ValueError(f"{place}: {kind}{error}{_spelling_hint(error)}") from error
 
 
-def _spelling_hint(error: ValueError) -> str:
+def _spelling_hint(error: BaseException) -> str:
     value = error.args[1] if isinstance(error, ArgumentError) else None
     if isinstance(value, str) and re.fullmatch(r"[+-]?[.,]?\d[\d.,eE +-]*", value):
         return " That is text: write a number without quotes or commas, and a list as [1, 2]."

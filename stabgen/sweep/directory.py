@@ -1,5 +1,7 @@
 """A run directory: what it holds, and who may write to it."""
 
+import math
+import os
 import re
 import shutil
 import uuid
@@ -9,17 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
 from stabgen.files import TEMPORARY_SUFFIX, replacing
 from stabgen.fingerprint import digest
-from stabgen.sweep.manifest import FORMAT, READABLE_FORMATS, Manifest
+from stabgen.opened_files import content_hash
+from stabgen.sweep.manifest import FORMAT, Manifest
+from stabgen.sweep.migration import upgraded_manifest
 from stabgen.sweep.values import from_json, to_json
 from stabgen.validation import ArgumentError
 
 # The marker repeats the format, so that the directory is still recognised if run.json is damaged.
 _MARKER, _RUN_LOCK, _REPORT_LOCK = ".stabgen-run", ".stabgen-run.lock", ".stabgen-report.lock"
-_HARMLESS = (_RUN_LOCK, ".DS_Store", "Thumbs.db", ".gitkeep", "lost+found")
+_WORKING = ".stabgen-working"
+_HARMLESS = (_RUN_LOCK, _WORKING, ".DS_Store", "Thumbs.db", ".gitkeep", "lost+found")
 
 
 class StorageError(OSError):
@@ -42,12 +46,14 @@ class RunDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checks, self.cells = path / "checks.csv", path / "cells.csv"
+        self.manifest, self.report = path / "run.json", path / "report.html"
+        self.suspects_learner = False
 
     def trials(self, key: str) -> Path:
         return self.path / "trials" / f"{key}.parquet"
 
-    def checkpoints(self, fits: str) -> Path:
-        return self.path / "checkpoints" / fits
+    def checkpoints(self, series: str) -> Path:
+        return self.path / "checkpoints" / series
 
     def check_writable(self) -> None:
         """Refuse anything but a new or empty folder, or a run directory of a known format."""
@@ -65,19 +71,30 @@ class RunDirectory:
                 raise ArgumentError("out", str(self.path), allowed, hint)
 
     @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Leave a mark if this process dies, or ends with ``suspects_learner``, which such a mark sets."""
+        mark, new = (
+            self.path / _WORKING,
+            [path for path in (self.path, *self.path.parents) if not path.exists()],
+        )
+        self.suspects_learner = mark.exists()
+        with suppress(OSError):  # `writing` reports it
+            self.path.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                if not self.suspects_learner:
+                    mark.unlink(missing_ok=True)
+                    for path in new:  # bad input leaves no empty folder
+                        path.rmdir()
+
+    @contextmanager
     def writing(self) -> Iterator[None]:
         """Be the only writer. The lock is the operating system's, so it ends with the process."""
         self.check_writable()
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            held = FileLock(self.path / _RUN_LOCK).acquire(timeout=0)
-        except Timeout:
-            raise ValueError(
-                f"Another run is writing to {self.path}. Wait until it ends, or choose another folder."
-            ) from None
-        except PermissionError as error:
-            raise ArgumentError("out", str(self.path), "a folder that you may write to", str(error)) from None
-        with held:
+        with self._locked(_RUN_LOCK, timeout=0):
             _write_if_changed(self.path / _MARKER, to_json({"program": "stabgen", "format": FORMAT}))
             for folder in ("trials", "outcomes"):
                 (self.path / folder).mkdir(exist_ok=True)
@@ -88,35 +105,47 @@ class RunDirectory:
 
     def reporting(self) -> AbstractContextManager[Any]:
         """Wait for any other report. A run may go on meanwhile."""
-        return FileLock(self.path / _REPORT_LOCK)
+        return self._locked(_REPORT_LOCK, timeout=-1)
+
+    def _locked(self, name: str, timeout: float) -> AbstractContextManager[Any]:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            return FileLock(self.path / name).acquire(timeout=timeout)
+        except Timeout:
+            raise ValueError(
+                f"Another run is writing to {self.path}. Wait until it ends, or choose another folder."
+            ) from None
+        except (OSError, NotImplementedError) as error:
+            allowed = "a folder that you may write to, on a file system that can lock files"
+            raise ArgumentError("out", str(self.path), allowed, f"Locking it failed: {error}") from None
 
     def read_manifest(self) -> Manifest:
         if not self._is_ours():
             raise ArgumentError("The folder", str(self.path), "a run directory, made by 'stabgen run'")
-        try:
-            return Manifest.model_validate(_read_json(self.path / "run.json"))
-        except ValidationError:
+        if (manifest := self.last_run()) is None:
             raise ValueError(
-                f"{self.path / 'run.json'} is missing or damaged. Repeat the 'stabgen run' command, "
-                "which restores it and reuses the stored trials."
-            ) from None
+                f"{self.manifest} is missing or damaged. Repeat the 'stabgen run' command, which restores it "
+                "and reuses the stored trials."
+            )
+        return manifest
+
+    def last_run(self) -> Manifest | None:
+        """What ``run.json`` holds, unless it is missing or damaged."""
+        stored = _read_json(self.manifest)
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            is_old = stored["format"] in (1, 2) and "sha256" not in stored
+            return Manifest.model_validate(upgraded_manifest(stored) if is_old else _checked(stored, "run"))
+        return None
 
     def write_manifest(self, manifest: Manifest) -> None:
-        _write_if_changed(self.path / "run.json", to_json(manifest.model_dump(exclude_defaults=True)))
+        _write_checked(self.manifest, "run", manifest.model_dump(exclude_defaults=True))
 
     def read_outcome(self, name: str) -> dict[str, Any] | None:
         """What is stored of a cell's results, unless it is missing or damaged."""
-        stored = _read_json(self._outcome(name))
-        checksum = stored.pop("sha256", None)
-        # Format 1 stored the checks alone.
-        return (
-            stored
-            if checksum == digest([name, stored if "cell" in stored else stored.get("checks")])
-            else None
-        )
+        return _checked(_read_json(self._outcome(name)), name)
 
     def write_outcome(self, name: str, outcome: dict[str, Any]) -> None:
-        _write_if_changed(self._outcome(name), to_json({**outcome, "sha256": digest([name, outcome])}))
+        _write_checked(self._outcome(name), name, outcome)
 
     def drop_outcome(self, name: str) -> None:
         self._outcome(name).unlink(missing_ok=True)
@@ -125,20 +154,45 @@ class RunDirectory:
         return self.path / "outcomes" / f"{name}.json"
 
     def supersede(self, path: Path) -> None:
-        """Move trials that today's code does not reproduce out of the way. Nothing is deleted."""
+        """Move trials that cannot be reused out of the way. Nothing is deleted."""
         folder = self.path / "superseded"
         folder.mkdir(exist_ok=True)
         path.rename(folder / f"{path.stem}-{uuid.uuid4().hex[:8]}{path.suffix}")
 
-    def drop_checkpoints(self, fits: str) -> None:
-        shutil.rmtree(self.checkpoints(fits), ignore_errors=True)
+    def keep_results(self, manifest: Manifest | None) -> Path | None:
+        """Make the finished cells a run directory of their own. The same results get the same one."""
+        cells = [cell for cell in manifest.cells if self._outcome(cell.outcome).exists()] if manifest else []
+        if not (cells if manifest else self.checks.is_file()):
+            return None
+        files = [path for path in (self.report, self.cells, self.checks, self.manifest) if path.is_file()]
+        name = digest([content_hash(path) for path in files if path != self.report])[:8]
+        kept = RunDirectory(self.path / "superseded" / f"run-{name}")
+        for folder in ("trials", "outcomes"):
+            (kept.path / folder).mkdir(parents=True, exist_ok=True)
+        for cell in cells:
+            # No file is ever changed in place, so a link is as good as a copy. Without links, the tables do.
+            with suppress(OSError):
+                os.link(self.trials(cell.key), kept.trials(cell.key))
+            with suppress(OSError):
+                os.link(self._outcome(cell.outcome), kept._outcome(cell.outcome))
+        for path in files:
+            with replacing(kept.path / path.name) as temporary:
+                shutil.copyfile(path, temporary)
+        return kept.path
+
+    def drop_checkpoints(self, series: str, up_to: float = math.inf) -> None:
+        """Remove those that cells of at most ``up_to`` datasets left."""
+        folder = self.checkpoints(series)
+        for path in folder.glob(f"{series}-*-*.parquet"):
+            if int(path.name.split("-")[1]) <= up_to:
+                path.unlink(missing_ok=True)
         with suppress(OSError):
-            self.checkpoints(fits).parent.rmdir()
+            folder.rmdir()
+            folder.parent.rmdir()
 
     def drop_report(self) -> None:
         """Remove a page that shows other results, with the figures that it names."""
-        page = self.path / "report.html"
-        if page.is_file():
+        if (page := self.report).is_file():
             html = page.read_bytes()
             named = {stem.decode(errors="replace") for stem in re.findall(rb'<figure id="([^"]+)"', html)}
             for figure in self.path.glob("figures/*.*"):
@@ -150,7 +204,7 @@ class RunDirectory:
         records = [_read_json(self.path / name) for name in ("run.json", _MARKER)]
         formats = [record.get("format") for record in records if record.get("program") == "stabgen"]
         for found in formats:
-            if found is not None and found not in READABLE_FORMATS:
+            if found is not None and found not in range(1, FORMAT + 1):
                 raise ValueError(
                     f"{self.path} has the run format {found!r:.20}, but this stabgen knows only formats up "
                     f"to {FORMAT}. A newer stabgen made it: upgrade, or choose another folder."
@@ -165,6 +219,17 @@ def _read_json(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, TypeError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}
+
+
+def _checked(stored: dict[str, Any], name: str) -> dict[str, Any] | None:
+    """``stored`` if its checksum matches. That of an outcome of format 1 covers its checks alone."""
+    checksum = stored.pop("sha256", None)
+    content = stored["checks"] if stored.keys() == {"checks"} else stored
+    return stored if checksum == digest([name, content]) else None
+
+
+def _write_checked(path: Path, name: str, content: dict[str, Any]) -> None:
+    _write_if_changed(path, to_json({**content, "sha256": digest([name, content])}))
 
 
 def _write_if_changed(path: Path, text: str) -> None:

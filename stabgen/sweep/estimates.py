@@ -11,6 +11,7 @@ from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import Plan
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.planning import PlannedCell, Sweep
+from stabgen.sweep.store import stored_files
 from stabgen.sweep.trial_files import is_intact
 from stabgen.text import counted
 
@@ -45,7 +46,13 @@ class Estimate:
 def estimate(sweep: Sweep, directory: RunDirectory) -> list[Estimate]:
     """An estimate for each cell, in the config's order. Timing stops after ``TIMING_SECONDS``."""
     stored = {cell.key for cell in sweep.cells if is_intact(directory.trials(cell.key), cell.datasets)}
-    fitted = {cell.fits for cell in sweep.cells if cell.key in stored}
+    files, fitted = stored_files(directory, sweep), set()
+    for cell in sweep.cells:
+        sizes = [
+            known["datasets"] for path, known in files.get(cell.series, {}).items() if path.stem != cell.key
+        ]
+        if cell.key in stored or max(sizes, default=0) >= cell.datasets:
+            fitted.add(cell.fits)
     timer, estimates = _Timer(), []
     for cell in sweep.in_work_order:
         judging = _JUDGING_SECONDS_PER_CELL + _JUDGING_SECONDS_PER_DATASET * cell.datasets
@@ -54,11 +61,11 @@ def estimate(sweep: Sweep, directory: RunDirectory) -> list[Estimate]:
             continue
         fitted.add(cell.fits)
         try:
-            fitting = timer.seconds(sweep.plan(cell))
+            fitting = timer.seconds(cell, sweep.plan(cell))
         except (Exception, SystemExit) as error:
             estimates.append(Estimate(cell, f"fails with {type(error).__name__}", None))
             continue
-        state = "begun" if directory.checkpoints(cell.fits).exists() else "new"
+        state = "begun" if directory.checkpoints(cell.series).exists() else "new"
         estimates.append(Estimate(cell, state, None if fitting is None else fitting + judging))
     return sorted(estimates, key=lambda item: item.cell.index)
 
@@ -68,8 +75,8 @@ class _Timer:
         self._deadline = monotonic() + TIMING_SECONDS
         self._known: dict[str, tuple[float, float]] = {}
 
-    def seconds(self, plan: Plan) -> float | None:
-        work = digest([plan.identity.get(name) for name in ("data_hash", "learner", "n", "measure")])
+    def seconds(self, cell: PlannedCell, plan: Plan) -> float | None:
+        work = digest([cell.identity.get(name) for name in ("population", "learner", "n", "measure")])
         if work not in self._known:
             if monotonic() > self._deadline:
                 return None

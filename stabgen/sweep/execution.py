@@ -4,21 +4,23 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import TextIO
 
+import numpy as np
 from tqdm import tqdm
 
 from stabgen.files import write_csv
+from stabgen.fingerprint import digest
 from stabgen.simulation.outcome import Outcome
 from stabgen.simulation.tasks import ClusterError
 from stabgen.simulation.workers import Workers
 from stabgen.sweep.directory import RunDirectory, StorageError, storing
-from stabgen.sweep.manifest import manifest_of
+from stabgen.sweep.manifest import FORMAT, Manifest, manifest_of
 from stabgen.sweep.planning import PlannedCell, Sweep
 from stabgen.sweep.results import Run
 from stabgen.sweep.store import TrialStore
-from stabgen.sweep.trial_files import is_intact
 from stabgen.text import printable
 
 
@@ -35,8 +37,8 @@ class Execution:
     """One pass over the cells. The caller holds the directory's lock."""
 
     def __init__(self, sweep: Sweep, directory: RunDirectory, workers: Workers) -> None:
-        self._sweep, self._directory = sweep, directory
-        self._store, self._manifest = TrialStore(directory, workers, _notify), manifest_of(sweep)
+        self._sweep, self._directory, self._workers = sweep, directory, workers
+        self._store, self._manifest = TrialStore(directory, sweep, workers, _notify), manifest_of(sweep)
         self._outcomes: dict[int, Outcome] = {}
         self.reused = 0
         self.first_error: BaseException | None = None
@@ -48,8 +50,12 @@ class Execution:
 
     def run(self, *, fail_fast: bool = False) -> Run:
         cells = self._sweep.in_work_order
-        # Before anything is published, so that no stale verdict is ever shown as current.
-        is_usable = [self._attempt(cell, self._restore) for cell in cells]
+        with storing(self._directory.path):
+            self._keep_earlier(self._directory.last_run())
+        self._workers.isolated, self._directory.suspects_learner = self._directory.suspects_learner, False
+        # First, so that no stale verdict is ever shown as current, and no stored cell as unfinished.
+        is_usable = [self._attempt(cell, None) for cell in cells]
+        self.reused = len(self._outcomes)
         self._publish()
         total = sum(cell.datasets for cell in cells)
         self._bar = tqdm(
@@ -59,8 +65,7 @@ class Execution:
             done = 0
             for number, cell in enumerate(cells, start=1):
                 self._bar.set_description(f"cell {number}/{len(cells)}", refresh=False)
-                if not (is_usable[number - 1] and self._attempt(cell, self._finish)) and fail_fast:
-                    self._forget_damaged(cells[number:])
+                if not (is_usable[number - 1] and self._attempt(cell, self._advance)) and fail_fast:
                     break
                 done += cell.datasets
                 self._advance(done - int(self._bar.n))
@@ -73,13 +78,38 @@ class Execution:
         self._publish()
         return self.results
 
-    def _attempt(self, cell: PlannedCell, step: Callable[[PlannedCell], None]) -> bool:
+    def _keep_earlier(self, earlier: Manifest | None) -> None:
+        """Unless this is a plain resume, the tables and the config are about to be replaced."""
+        self._manifest.migrated = earlier.migrated if earlier else {}
+        shown = {cell.outcome for cell in self._manifest.cells}
+        drops_cells = earlier is None or any(cell.outcome not in shown for cell in earlier.cells)
+        if drops_cells or (earlier and digest(earlier.config) != digest(self._manifest.config)):
+            kept = self._directory.keep_results(earlier)
+            if kept and drops_cells:
+                _notify(f"The folder's earlier tables and config are kept in {kept}.")
+        if earlier and earlier.format < FORMAT and (begun := self._directory.checkpoints("")).exists():
+            self._directory.supersede(begun)  # they do not say which cell they belong to
+
+    def _attempt(self, cell: PlannedCell, advance: Callable[[int], None] | None) -> bool:
+        """Stored trials are judged afresh, so that verdicts always come from today's bounds."""
+        if cell.index in self._outcomes:
+            return True
         try:
-            step(cell)
+            if cell.death:
+                raise cell.death
+            finished = self._store.finished(cell, advance) if advance or self._store.may_hold(cell) else None
+            outcome = finished and finished.outcome
+            with storing(self._directory.path):
+                if outcome:
+                    self._directory.write_outcome(cell.outcome, outcome.to_dict())
+                    self._outcomes[cell.index] = outcome
+                else:
+                    self._directory.drop_outcome(cell.outcome)
         except (StorageError, ClusterError):
             raise
         except (Exception, SystemExit) as error:
-            self._outcomes.pop(cell.index, None)
+            if isinstance(error, BrokenProcessPool):
+                self._directory.suspects_learner = self._workers.isolated = True
             record = self._manifest.cells[cell.index]
             failure = f"{type(error).__name__}: {' '.join(str(error).split()):.500}".rstrip(": ")
             is_repeat = any(other.failure == failure for other in self._manifest.cells)
@@ -94,35 +124,6 @@ class Execution:
             self._is_published = False
         return True
 
-    def _restore(self, cell: PlannedCell) -> None:
-        stored = self._directory.trials(cell.key)
-        if cell.needs_refits and (stored.exists() or self._directory.checkpoints(cell.fits).exists()):
-            self._store.verify(cell, self._sweep.plan(cell))
-        if not stored.exists():
-            with storing(self._directory.path):
-                self._directory.drop_outcome(cell.outcome)
-        elif outcome := self._directory.read_outcome(cell.outcome):
-            self._outcomes[cell.index] = Outcome.from_dict(outcome)
-
-    def _forget_damaged(self, unvisited: list[PlannedCell]) -> None:
-        for cell in unvisited:
-            if not is_intact(self._directory.trials(cell.key), cell.datasets):
-                self._outcomes.pop(cell.index, None)
-
-    def _finish(self, cell: PlannedCell) -> None:
-        """Stored trials are judged afresh, so that verdicts always come from today's bounds."""
-
-        def advance(datasets: int) -> None:
-            if self._outcomes.pop(cell.index, None):  # its trials were damaged
-                self._is_published = False
-            self._advance(datasets)
-
-        outcome = self._store.finished(cell, self._sweep.plan(cell), advance).outcome
-        self.reused += not self._store.is_new(cell)
-        with storing(self._directory.path):
-            self._directory.write_outcome(cell.outcome, outcome.to_dict())
-        self._outcomes[cell.index] = outcome
-
     def _advance(self, datasets: int) -> None:
         self._bar.update(datasets)
         if time.monotonic() >= self._next_publication:
@@ -133,6 +134,8 @@ class Execution:
         if self._is_published:
             return
         started, directory, results = time.monotonic(), self._directory, self.results
+        if earlier := self._store.numpy_versions - {np.__version__}:
+            self._manifest.versions["numpy of earlier trials"] = ", ".join(sorted(earlier))
         tables = {directory.checks: results.checks, directory.cells: results.cells}
         with storing(directory.path):
             before = [path.is_file() and path.read_bytes() for path in tables]

@@ -14,8 +14,7 @@ from stabgen.sweep.planning import Sweep
 from stabgen.sweep.values import from_json, to_json
 from stabgen.version import __version__
 
-FORMAT = 2
-READABLE_FORMATS = (1, 2)
+FORMAT = 3
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "joblib", "matplotlib", "numba", "dask")
 
 # These become file names, so a run directory from elsewhere cannot point outside itself.
@@ -43,6 +42,8 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     data_hashes: dict[str, list[str]]
     cells: list[CellRecord]
+    migrated: dict[str, Any] = {}
+    """What is known of the trials that an earlier format left in the directory."""
 
     @property
     def failures(self) -> tuple[str, ...]:

@@ -1,35 +1,33 @@
 """Validating every cell of a config, before any work."""
 
+import warnings
 from collections.abc import Hashable
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
+from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 from stabgen.data.populations import FinitePopulation
 from stabgen.data.sampled import SampledPopulation
 from stabgen.fingerprint import digest, fingerprint
 from stabgen.importing import importing_from
+from stabgen.opened_files import recording
+from stabgen.parallel import UnsendableError, results_of
 from stabgen.simulation.outcome import JUDGE_VERSION
 from stabgen.simulation.plan import Plan, checked_numbers, plan_cell
-from stabgen.simulation.registry import COMMON, PARTS
+from stabgen.simulation.registry import COMMON
 from stabgen.simulation.settings import SETTINGS, Settings
+from stabgen.sweep import keys
 from stabgen.sweep.axes import CellConfig, dotted, expand
 from stabgen.sweep.config import Config, within_study
 from stabgen.sweep.population_cache import PopulationCache
 from stabgen.sweep.values import token
 
 # These have a column of their own in every checks.csv.
-_ALWAYS_SHOWN = {*SETTINGS, "population.name", "learner.name", "learner.label"} - {
-    "seed",
-    "bounds",
-    "measure",
-    "left_out",
-}
-_DECIDE_NO_FIT = ("gamma", "epsilon", "selector", "trials", "m")
-
-
-def series_of(identity: dict[str, Any]) -> str:
-    """The same for cells whose first datasets, as far as both go, get the same fits."""
-    return digest({name: value for name, value in identity.items() if name not in _DECIDE_NO_FIT})
+_ALWAYS_SHOWN = {*SETTINGS, "population.name", "learner.name", "learner.label"}
+_ALWAYS_SHOWN -= {"seed", "bounds", "measure", "left_out"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,8 @@ class PlannedCell:
 
     ``key`` names its trials, and ``outcome`` its checks, which also depend on delta and on the constants'
     source. Cells that share ``fits`` have the same risks, and differ only in how they pick among them.
-    With ``needs_refits``, stored trials are compared with new fits before they are reused.
+    ``opened`` has the files that a user's code read while the cell was planned, and ``death`` says that
+    a trial fit killed its process.
     """
 
     index: int
@@ -53,6 +52,8 @@ class PlannedCell:
     datasets: int
     population: str
     data_hash: str
+    opened: set[str]
+    death: BrokenProcessPool | None
 
     @property
     def label(self) -> str:
@@ -62,8 +63,8 @@ class PlannedCell:
 class Sweep:
     """The validated cells of a config. Use it in a ``with`` block, which releases the populations."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, suspects_learner: bool = False) -> None:
+        self.config, self._suspects_learner = config, suspects_learner
         self._populations = PopulationCache(config.folder)
         self._twins: dict[str, dict[Hashable, int]] = {}
         try:
@@ -76,6 +77,13 @@ class Sweep:
         self.cells = sorted(self.in_work_order, key=lambda cell: cell.index)
         swept = dict.fromkeys(path for point in points for path in point.swept)
         self._columns = {dotted(path): path for path in swept if dotted(path) not in _ALWAYS_SHOWN}
+        # A column of numbers would show a parameter's 1 and 1.0 alike.
+        typed = {name: [point.value(path) for point in points] for name, path in self._columns.items()}
+        self._as_text = [
+            name
+            for name, each in typed.items()
+            if ".params." in name and len(set(each)) < len(set(map(token, each)))
+        ]
 
     def __enter__(self) -> Self:
         return self
@@ -91,42 +99,67 @@ class Sweep:
 
     def swept_values(self, cell: PlannedCell) -> dict[str, Any]:
         """The cell's entries in the last columns of ``checks.csv``."""
-        return {name: cell.point.value(path) for name, path in self._columns.items()}
+        values = {name: cell.point.value(path) for name, path in self._columns.items()}
+        return values | {name: str(values[name]) for name in self._as_text if values[name] is not None}
 
     def _planned(self, index: int, point: CellConfig) -> PlannedCell:
         with within_study(point.study, point.label):
             population = self._populations.population(point.settings["population"])
-            plan = plan_cell(**{**point.settings, "population": population})
-        identity = {**plan.identity, **self._origin(point, plan)}
-        key = digest(identity)[:24]
+            settings, death = {**point.settings, "population": population}, None
+            if (
+                self._suspects_learner
+                and settings["measure"] not in (None, "risk")
+                and (death := self._death_by(settings))
+            ):
+                settings["measure"] = None
+            with recording() as opened:
+                plan = plan_cell(**settings)
+            identity = keys.identity_of(plan, point.settings)
+        if plan.has_user_code:  # objects that look the same may still differ
+            twins = self._twins.setdefault(digest([identity["made_from"], identity["population"]]), {})
+            given = [_without(point.settings["learner"], COMMON), point.settings["population"]]
+            if twin := twins.setdefault(token(given), len(twins)):
+                identity["twin"] = twin
+        key, series = digest(identity)[:24], keys.series_of(identity)
+        judged_by = keys.rounded(asdict(plan.info)), plan.info.delta, fingerprint(plan.claims)
         return PlannedCell(
             index=index,
             point=point,
             plan_fields={f.name: getattr(plan, f.name) for f in fields(plan) if f.name != "population"},
             identity=identity,
-            needs_refits=plan.has_user_code or plan.learner.holds_estimator,
-            series=series_of(identity),
+            needs_refits=keys.needs_refits(plan),
+            series=series,
             key=key,
-            outcome=digest([key, asdict(plan.info), fingerprint(plan.claims), JUDGE_VERSION])[:24],
-            fits=digest([series_of(identity), plan.datasets])[:24],
+            outcome=digest([key, *judged_by, JUDGE_VERSION])[:24],
+            fits=f"{series}-{plan.datasets}",
             datasets=plan.datasets,
             population=population.name,
             data_hash=population.data_hash,
+            opened=opened if plan.has_user_code else set(),
+            death=death,
         )
 
-    def _origin(self, point: CellConfig, plan: Plan) -> dict[str, Any]:
-        """What a user's objects were made from, and which one it is of several that look the same."""
-        if not plan.has_user_code:
-            return {}
-        given = {kind: point.settings[kind] for kind in PARTS}
-        if isinstance(learner := given["learner"], dict):
-            given["learner"] = {key: learner[key] for key in sorted(learner) if key not in COMMON}
-        if isinstance(population := given["population"], dict):
-            # Its data are in the key already, wherever their file lies.
-            given["population"] = {key: population[key] for key in sorted(population) if key != "path"}
-        made_from = fingerprint(given)
-        twins = self._twins.setdefault(made_from, {})
-        return {"made_from": made_from, "twin": twins.setdefault(token(given), len(twins))}
+    def _death_by(self, settings: dict[str, Any]) -> BrokenProcessPool | None:
+        """Planning a measure takes trial fits, so try it in another process first."""
+        try:
+            with suppress(UnsendableError), warnings.catch_warnings(action="ignore"):  # they come again here
+                list(
+                    results_of(
+                        partial(_try_planning, settings), [self.config.code_folder], backend="isolated"
+                    )
+                )
+        except BrokenProcessPool as error:
+            return error
+        return None
+
+
+def _try_planning(settings: dict[str, Any], folder: Path) -> None:
+    with importing_from(folder), suppress(Exception, SystemExit):
+        plan_cell(**settings)
+
+
+def _without(part: Any, names: tuple[str, ...]) -> Any:
+    return {key: part[key] for key in part if key not in names} if isinstance(part, dict) else part
 
 
 def _work_order(points: list[CellConfig]) -> list[int]:

@@ -1,114 +1,169 @@
 """Which stored trials a cell may reuse.
 
-Files of one *series* hold the same fits, for more or fewer datasets. No key can show every change to a
-user's code, so a little of whatever that code produced is fitted again and compared before it is reused.
+Files of one *series* hold the same fits, for more or fewer datasets. A key cannot show every change to a
+user's code, and leaves out the machine. So unless stabgen's own learner made them from the very same rows
+with the same NumPy, a little of them is fitted again and compared before they are reused.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from stabgen.learners.base import Risks
+from stabgen.opened_files import content_hash
 from stabgen.simulation.cell import Cell
 from stabgen.simulation.plan import Plan
 from stabgen.simulation.workers import Workers
-from stabgen.sweep.checkpoints import Checkpoints
+from stabgen.sweep.checkpoints import Checkpoints, Origin
 from stabgen.sweep.directory import RunDirectory, storing
-from stabgen.sweep.planning import PlannedCell, series_of
-from stabgen.sweep.trial_files import DamagedFileError, read_header, read_risks, write_trials
+from stabgen.sweep.keys import series_of
+from stabgen.sweep.migration import EarlierTrials
+from stabgen.sweep.planning import PlannedCell, Sweep
+from stabgen.sweep.trial_files import DamagedFileError, picks_hash, read_header, write_trials
 
-# Threads inside a user's learner may add in another order each time.
-_ROUNDING = 1e-13
+# Another processor, or threads inside a user's learner, may round in another way.
+_RELATIVE, _ABSOLUTE = 1e-9, 1e-13
+
+
+def stored_files(directory: RunDirectory, sweep: Sweep) -> dict[str, dict[Path, dict[str, Any]]]:
+    """By series and file, the number of datasets and whatever an earlier format's header lacks."""
+    found: dict[str, dict[Path, dict[str, Any]]] = {}
+    earlier = EarlierTrials(sweep.cells, manifest.migrated if (manifest := directory.last_run()) else {})
+    for path in sorted(directory.path.glob("trials/*.parquet")):
+        with suppress(ValueError, LookupError, TypeError, AttributeError):  # it is damaged
+            if "origin" in (header := read_header(path)):
+                series, known = {series_of(header["identity"])}, {"datasets": int(header["datasets"])}
+            else:
+                series, known = earlier.upgraded(header)
+            for name in series:
+                found.setdefault(name, {})[path] = known
+    return found
 
 
 class TrialStore:
-    """The trials of a run directory, for one pass over its cells."""
+    """The trials of a run directory, for one pass over the cells of ``sweep``."""
 
-    def __init__(self, directory: RunDirectory, workers: Workers, notify: Callable[[str], None]) -> None:
-        self._directory, self._workers, self._notify = directory, workers, notify
-        self._trusted: set[str] = set()
-        self._written: set[str] = set()
+    def __init__(
+        self, directory: RunDirectory, sweep: Sweep, workers: Workers, notify: Callable[[str], None]
+    ) -> None:
+        self._directory, self._sweep = directory, sweep
+        self._workers, self._notify = workers, notify
+        self._file = cache(partial(_file, sweep.config.folder.resolve()))
+        self._is_usable: dict[tuple[str, Path], bool] = {}
+        self._opened_so_far: set[str] = set()
         self._refits: tuple[str, dict[int, Risks]] = "", {}
+        self.numpy_versions: set[str] = set()
 
-    def is_new(self, cell: PlannedCell) -> bool:
-        """Whether the cell's file was written in this pass."""
-        return cell.key in self._written
+    def may_hold(self, cell: PlannedCell) -> bool:
+        """Whether a file claims to have all the cell's datasets."""
+        return self._directory.trials(cell.key).exists() or any(
+            header["datasets"] >= cell.datasets for header in self._series.get(cell.series, {}).values()
+        )
 
-    def verify(self, cell: PlannedCell, plan: Plan) -> None:
-        """Set aside whatever is stored for the cell and is not what its code gives today."""
-        stored, begun = self._directory.trials(cell.key), self._directory.checkpoints(cell.fits)
-        progress = Checkpoints(begun, plan, self._notify)
-        if progress.fitted and (
-            found := self._difference(cell, progress.risks(so_far=True), progress.fitted, plan)
-        ):
-            self._notify(f"{cell.label}: the unfinished trials are computed again, because {found}")
-            self._directory.drop_checkpoints(cell.fits)
-        with suppress(DamagedFileError):  # reported when the cell's turn comes
-            if found := self._difference(
-                cell, read_risks(stored, cell.datasets), [range(plan.batches)], plan
-            ):
-                self._notify(f"{cell.label}: the stored trials are computed again, because {found}")
-                with storing(self._directory.path):
-                    self._directory.supersede(stored)
-            else:
-                self._trusted.add(cell.key)
+    def finished(self, cell: PlannedCell, advance: Callable[[int], None] | None) -> Cell | None:
+        """The cell, from what is stored and from new fits. Without ``advance``, None in place of fitting."""
+        plan, own, opened = self._sweep.plan(cell), self._directory.trials(cell.key), set(cell.opened)
 
-    def finished(self, cell: PlannedCell, plan: Plan, advance: Callable[[int], None]) -> Cell:
-        """The cell, from its own file or else from what else is stored and from new fits."""
-        path, risks = self._directory.trials(cell.key), None
-        if path.exists():
-            try:
-                risks = read_risks(path, cell.datasets)
-            except DamagedFileError as error:
-                self._notify(f"{error}, and is made again.")
-        is_fresh = risks is None
-        finished = Cell.from_risks(plan, risks or self._completed(cell, plan, advance))
+        def on_fitted(datasets: int) -> Origin:
+            assert advance is not None
+            advance(datasets)
+            # Code that opens nothing may still remember a file that it read for an earlier cell.
+            files = self._newly_opened(opened) or (self._opened_so_far if plan.has_user_code else set())
+            return _today(cell) | self._files(files)
+
+        progress = Checkpoints(self._directory.checkpoints(cell.series), plan, on_fitted)
+        for source, lacking in self._sources(cell):
+            if self._is_usable.get((cell.series, source), True):
+                accepts = partial(self._accepts, cell, progress, source, opened)
+                progress.restore_from(partial(self._restore, cell, progress, source, lacking), accepts)
+            if not progress.missing:
+                break
+        if progress.missing:
+            if advance is None:
+                return None
+            advance(sum(rows.stop - rows.start for rows in map(plan.datasets_of, progress.fitted)))
+        finished = Cell.from_risks(plan, progress.complete(self._workers))
         with storing(self._directory.path):
-            # A user's selector may have changed in a way that its key does not show.
-            if is_fresh or not plan.info.is_private:
-                write_trials(path, finished, cell.identity)
-            self._directory.drop_checkpoints(cell.fits)
-        if is_fresh:
-            self._written.add(cell.key)
-            self._trusted.add(cell.key)
-            self._series.setdefault(cell.series, {})[cell.key] = cell.datasets, plan.batch_size
+            # Picks are made afresh, since a proved gamma or a user's selector may have changed.
+            if not (
+                self._is_usable.get((cell.series, own)) and read_header(own)["picks"] == picks_hash(finished)
+            ):
+                write_trials(own, finished, {"identity": cell.identity, "origin": sorted(progress.origin)})
+                self._series.setdefault(cell.series, {})[own] = {"datasets": cell.datasets}
+                self._is_usable[cell.series, own] = True
+            self._directory.drop_checkpoints(cell.series, up_to=cell.datasets)
+        self.numpy_versions |= {version for kind, version in progress.origin if kind == "numpy"}
         return finished
 
-    def _completed(self, cell: PlannedCell, plan: Plan, advance: Callable[[int], None]) -> Risks:
-        progress = Checkpoints(self._directory.checkpoints(cell.fits), plan, self._notify, advance)
-        files = self._series.get(cell.series, {})
-        for key in sorted(files, key=lambda key: (files[key][0] != cell.datasets, -files[key][0], key)):
-            datasets, batch_size = files[key]
-            # A last batch that is cut short has other bits than it has when it is whole.
-            whole = min(datasets, cell.datasets) // plan.batch_size
-            batches = range(plan.batches if datasets == cell.datasets else whole)
-            if key == cell.key or not batches or batch_size not in (None, plan.batch_size):
-                continue
-            with suppress(DamagedFileError):
-                risks = read_risks(self._directory.trials(key), datasets).take(plan.datasets_of(batches))
-                is_trusted = key in self._trusted or not cell.needs_refits
-                if is_trusted or not (found := self._difference(cell, risks, [batches], plan)):
-                    progress.reuse(batches, risks)
-                    break
-                self._notify(f"{cell.label}: the trials of similar settings are not used, because {found}")
-        advance(sum(rows.stop - rows.start for rows in map(plan.datasets_of, progress.fitted)))
-        return progress.complete(self._workers)
+    def _sources(self, cell: PlannedCell) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """The cell's own file, the others of its series from the likeliest, and the folder of checkpoints."""
+        if (own := self._directory.trials(cell.key)).exists():
+            yield own, {}
+        others = [item for item in self._series.get(cell.series, {}).items() if item[0] != own]
+        yield from sorted(
+            others, key=lambda item: (item[1]["datasets"] != cell.datasets, -item[1]["datasets"])
+        )
+        yield self._directory.checkpoints(cell.series), {}
 
     @cached_property
-    def _series(self) -> dict[str, dict[str, tuple[int, int | None]]]:
-        """The number of datasets and the batch size of each stored file, by series and key."""
-        found: dict[str, dict[str, tuple[int, int | None]]] = {}
-        for path in self._directory.trials("*").parent.glob("*.parquet"):
-            with suppress(DamagedFileError, KeyError, TypeError, AttributeError):
-                header = read_header(path)
-                identity = header["identity"]
-                size = identity["trials"] * identity["m"], header.get("batch_size")
-                found.setdefault(series_of(identity), {})[path.stem] = size
-        return found
+    def _series(self) -> dict[str, dict[Path, dict[str, Any]]]:
+        return stored_files(self._directory, self._sweep)
 
-    def _difference(self, cell: PlannedCell, stored: Risks, batches: list[range], plan: Plan) -> str | None:
+    def _restore(self, cell: PlannedCell, progress: Checkpoints, source: Path, lacking: Any) -> Origin:
+        origin: Origin = set()
+        for path in [source] if source.is_file() else sorted(source.glob(f"{source.name}-*.parquet")):
+            try:
+                origin |= progress.restore(path, lacking)
+            except (DamagedFileError, LookupError, TypeError):  # a header is used before its checksum
+                self._notify(f"{path} is damaged, so its datasets are made again.")
+                self._is_usable[cell.series, path] = False
+        return origin
+
+    def _accepts(
+        self,
+        cell: PlannedCell,
+        progress: Checkpoints,
+        source: Path,
+        opened: set[str],
+        batches: list[range],
+        origin: Origin,
+    ) -> bool:
+        found = None
+        if (cell.series, source) not in self._is_usable and (cell.needs_refits or not _today(cell) <= origin):
+            found = self._difference(cell, progress.plan, progress.risks(so_far=True), batches)
+            then = {pair for pair in origin if pair[0].startswith("file ")}
+            paths = {kind.removeprefix("file ") for kind, _ in then} | self._newly_opened(opened)
+            if changed := then ^ self._files(paths):
+                found = found or f"the {min(changed)[0]} has changed, or is read for the first time."
+        if found:
+            is_own, is_begun = source == self._directory.trials(cell.key), source.is_dir()
+            what = "stored" if is_own else "unfinished" if is_begun else "earlier"
+            self._notify(f"{cell.label}: the {what} trials are computed again, because {found}")
+            with storing(self._directory.path):
+                if is_own:
+                    self._directory.supersede(source)
+                elif is_begun:
+                    self._directory.drop_checkpoints(cell.series)
+                    return False  # the folder is filled anew
+        self._is_usable[cell.series, source] = not found
+        return not found
+
+    def _newly_opened(self, opened: set[str]) -> set[str]:
+        """Add what the workers have opened since the last call. The run's own files do not count."""
+        ours = self._directory.path.absolute()
+        opened.update(path for path in self._workers.opened if not Path(path).is_relative_to(ours))
+        self._workers.opened.clear()
+        self._opened_so_far |= opened
+        return opened
+
+    def _files(self, paths: set[str]) -> Origin:
+        return {found for found in map(self._file, paths) if found}
+
+    def _difference(self, cell: PlannedCell, plan: Plan, stored: Risks, batches: list[range]) -> str | None:
         """How the ``stored`` risks differ from today's in the first or last of ``batches``, if they do."""
         if self._refits[0] != cell.fits:
             self._refits = cell.fits, {}
@@ -121,13 +176,26 @@ class TrialStore:
             old, new = stored.take(datasets).columns(), refits[batch].columns()
             if old.keys() != new.keys():
                 return f"the learner gives {', '.join(new)}, where {', '.join(old)} were stored."
-            for name in new:
-                is_same = np.isclose(old[name], new[name], rtol=_ROUNDING, atol=_ROUNDING, equal_nan=True)
+            # Our solvers may stop elsewhere on another processor, and they bound the error of the risks.
+            room = 0.0 if cell.needs_refits else stored.solver_error + refits[batch].solver_error
+            for name in new if cell.needs_refits else ("empirical_risk", "true_risk"):
+                is_same = np.isclose(old[name], new[name], _RELATIVE, _ABSOLUTE + room, equal_nan=True)
                 if not is_same.all():
                     at = int(is_same.argmin())
                     return (
                         f"refitting dataset {datasets.start + at:,} gave the {name} {new[name][at]:.12g}, "
-                        f"where {old[name][at]:.12g} was stored. The code, or something that it reads, has "
-                        "changed, or it draws random numbers without a seed."
+                        f"where {old[name][at]:.12g} was stored. The code, something that it reads, or a "
+                        "package such as NumPy has changed, or it draws random numbers without a seed."
                     )
         return None
+
+
+def _file(folder: Path, name: str) -> tuple[str, str] | None:
+    """A file in the config's ``folder`` is named from there, so that a project may move."""
+    path = folder / name
+    name = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+    return (f"file {name}", found) if (found := content_hash(path)) else None
+
+
+def _today(cell: PlannedCell) -> Origin:
+    return {("numpy", np.__version__), ("data", cell.data_hash)}

@@ -1,6 +1,7 @@
 """A finished cell's trials as one Parquet file, written and read a row group at a time."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from stabgen.validation import Floats
 
 Columns = dict[str, NDArray[Any]]
 
+PICK_COLUMNS = ("trial", "candidate", "selected")
 _GROUP_ROWS = 2**17
 _HEADER, _CHECKSUM = b"stabgen", b"stabgen.sha256"
 
@@ -30,39 +32,30 @@ class DamagedFileError(ValueError):
 
 def write_groups(path: Path, header: dict[str, Any], groups: Iterable[Columns]) -> None:
     """Write atomically, with ``header`` and a checksum of it and of every value in the file's metadata."""
-    encoded = json.dumps(header, sort_keys=True).encode()
-    checksum, writer = hashlib.sha256(encoded), None
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        try:
-            for group in groups:
-                table = pa.table(group)
-                writer = writer or pq.ParquetWriter(
-                    file,
-                    table.schema,
-                    compression="zstd",
-                    compression_level=1,
-                    use_dictionary=False,
-                    column_encoding={
-                        name: "DELTA_BINARY_PACKED" for name in group if group[name].dtype.kind == "i"
-                    },
-                )
-                writer.write_table(table)
-                for values in group.values():
-                    checksum.update(values.data)
-            assert writer is not None
-            writer.add_key_value_metadata({_HEADER: encoded, _CHECKSUM: checksum.hexdigest()})
-        finally:
-            if writer is not None:
-                writer.close()
+    first = next(groups := iter(groups))
+    encoded = json.dumps({**header, "key": path.stem, "columns": list(first)}, sort_keys=True).encode()
+    checksum = hashlib.sha256(encoded)
+    encodings = {name: "DELTA_BINARY_PACKED" for name in first if first[name].dtype.kind == "i"}
+    options = {"compression": "zstd", "compression_level": 1, "use_dictionary": False}
+    with (
+        replacing(path) as temporary,
+        temporary.open("wb") as file,
+        pq.ParquetWriter(file, pa.table(first).schema, column_encoding=encodings, **options) as writer,
+    ):
+        for group in itertools.chain([first], groups):
+            writer.write_table(pa.table(group))
+            for values in group.values():
+                checksum.update(values.data)
+        writer.add_key_value_metadata({_HEADER: encoded, _CHECKSUM: checksum.hexdigest()})
 
 
-def read_groups(path: Path, key: str) -> Iterator[tuple[dict[str, Any], Columns]]:
+def read_groups(path: Path) -> Iterator[tuple[dict[str, Any], Columns]]:
     """Each row group with the header. Nothing may be trusted until the iteration has ended without error."""
     try:
         with path.open("rb") as file, pq.ParquetFile(file, pre_buffer=False) as stored:
             metadata = stored.metadata.metadata or {}
             header, checksum = json.loads(metadata[_HEADER]), hashlib.sha256(metadata[_HEADER])
-            if header["key"] != key or header["columns"] != stored.schema_arrow.names:
+            if header["key"] != path.stem or header["columns"] != stored.schema_arrow.names:
                 raise ValueError("it is not this cell's")
             for index in range(stored.num_row_groups):
                 table = stored.read_row_group(index, use_threads=False)
@@ -78,7 +71,11 @@ def read_groups(path: Path, key: str) -> Iterator[tuple[dict[str, Any], Columns]
         raise DamagedFileError(f"{path} is damaged ({str(error).strip():.100})") from error
 
 
-def write_trials(path: Path, cell: Cell, identity: dict[str, Any]) -> None:
+def picks_hash(cell: Cell) -> str | None:
+    return None if cell.selected is None else hashlib.sha256(cell.selected.data).hexdigest()
+
+
+def write_trials(path: Path, cell: Cell, header: dict[str, Any]) -> None:
     """Store a row for each dataset. No row of a trial is ``selected`` when the null option was."""
     plan = cell.plan
     empirical, true = cell.empirical_risk.reshape(-1), cell.true_risk.reshape(-1)
@@ -96,19 +93,14 @@ def write_trials(path: Path, cell: Cell, identity: dict[str, Any]) -> None:
             **{name: values[start:stop] for name, values in further.items()},
         }
 
-    header = {
-        "key": path.stem,
-        "columns": ["trial", "candidate", "empirical_risk", "true_risk", "selected", *further],
-        "batch_size": plan.batch_size,
-        "identity": identity,
-        "solver_error": float(cell.solver_error),
-    }
+    sizes = {"datasets": plan.datasets, "batch_size": plan.batch_size}
+    header = {**header, **sizes, "picks": picks_hash(cell), "solver_error": float(cell.solver_error)}
     write_groups(path, header, map(group, range(0, plan.datasets, _GROUP_ROWS)))
 
 
 def _placed(path: Path, datasets: int) -> Iterator[tuple[slice, dict[str, Any], Columns]]:
     start = 0
-    for header, group in read_groups(path, path.stem):
+    for header, group in read_groups(path):
         stop = start + len(group["trial"])
         if stop > datasets:
             raise DamagedFileError(f"{path} is damaged (it has too many rows)")
@@ -138,12 +130,6 @@ def read_table(path: Path, datasets: int, without: Collection[str] = ()) -> tupl
                     table[name] = np.empty(datasets, values.dtype)
                 table[name][rows] = values
     return error, table
-
-
-def read_risks(path: Path, datasets: int) -> Risks:
-    """Both risks of every dataset, and any further quantities."""
-    error, table = read_table(path, datasets, without=("trial", "candidate", "selected"))
-    return Risks.from_columns(table, error)
 
 
 def read_measurements(path: Path, info: CellInfo) -> Measurements:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stabgen.fingerprint import describe
+from stabgen.fingerprint import describe, parameters
 from stabgen.sweep.documents import MAX_LEVELS, MAX_VALUES
 
 _NON_FINITE = "$float"
@@ -81,9 +81,7 @@ def brief_text(value: Any, levels: int = 4) -> str:
         return as_text(value)
     if hasattr(value, "named_steps"):
         return " + ".join(brief_text(step, levels - 1) for _, step in value.steps)
-    settings = (
-        value.get_params(deep=False) if hasattr(value, "get_params") else getattr(value, "__dict__", {})
-    )
+    settings = parameters(value)
     with suppress(TypeError, ValueError):  # a compiled class shows no signature
         defaults = inspect.signature(type(value)).parameters
         settings = {

@@ -1,11 +1,16 @@
 """Configs, and a learner beside them that logs its fits and misbehaves on request."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
+import pytest
 
 import stabgen
 
@@ -35,6 +40,8 @@ class Probe:
         with (home / "fits").open("a") as log:
             print(os.getpid(), file=log)
             fits = log.tell() // (len(str(os.getpid())) + 1)
+        if fits == 100 and disarm(home / "interrupt"):
+            raise KeyboardInterrupt
         if (home / "always").exists():
             os.kill(os.getpid(), signal.SIGKILL)
         if (home / "raise").exists() and self.shift:
@@ -72,6 +79,16 @@ def probe_config(home: Path, shift="0") -> Path:
         "n: 20\ntrials: 30\nm: 2\n"
     )
     return path
+
+
+@contextmanager
+def another_processor():
+    """Functions that IEEE 754 does not fix to the last bit round the other way."""
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name in ((np, "log1p"), (np, "tanh"), (math, "exp")):
+            exact = getattr(module, name)
+            patch.setattr(module, name, lambda *x, f=exact, **more: f(*x, **more) * (1 - 2**-51))
+        yield
 
 
 def fits(home: Path) -> list[int]:

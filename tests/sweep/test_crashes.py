@@ -2,21 +2,19 @@
 
 import errno
 import itertools
+import json
 import os
+import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
 import stabgen
 from stabgen import load
-from stabgen.learners.base import Risks
-from stabgen.simulation.plan import plan_cell
-from stabgen.simulation.workers import Workers
-from stabgen.sweep import checkpoints
-from stabgen.sweep.checkpoints import Checkpoints
-from stabgen.sweep.trial_files import read_risks
+from stabgen.sweep import checkpoints, store
 from tests.sweep.scenarios import COIN, REFITS, checks_bytes, fits, probe_config, start, wait_for
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
@@ -45,6 +43,7 @@ def test_kill_9_within_a_cell(tmp_path, probe):
     assert checks_bytes(config, out) == expected
     assert len(fits(tmp_path)) <= 48 + REFITS
     assert not leftover.exists()
+    assert not (out / ".stabgen-working").exists()
     assert not (out / "checkpoints").exists()
 
 
@@ -146,30 +145,88 @@ def test_trials_that_were_edited_or_renamed_are_not_trusted(tmp_path):
     assert checks_bytes(config, tmp_path) == expected
 
 
-def test_checkpoints_resume_any_set_of_batches_and_keep_the_solver_error(tmp_path):
-    plan = plan_cell("beta", "mean", n=2**16, trials=30, m=1)
-    assert (plan.batches, plan.batch_size) == (8, 4)
-    progress, notices = Checkpoints(tmp_path, plan, pytest.fail), []
-    for batches, error in ((range(1, 3), 0.25), (range(7, 8), 0.0), (range(4, 5), 0.0)):
-        before = set(tmp_path.iterdir())
-        for done, risks in Workers().fit(plan, batches):
-            progress.add(done, Risks(risks.empirical, risks.true, error))
-        progress.save()
-    (last,) = set(tmp_path.iterdir()) - before
-    last.write_bytes(last.read_bytes()[:-5])
-    resumed = Checkpoints(tmp_path, plan, notices.append)
-    assert (resumed.missing, len(notices)) == ([range(1), range(3, 7)], 1)
-    with pytest.raises(RuntimeError, match="no risks"):
-        resumed.risks()
-    for done, risks in Workers().fit(plan, resumed.missing):
-        resumed.add(done, risks)
-    whole = stabgen.simulate("beta", "mean", n=2**16, trials=30, m=1)
-    assert resumed.risks().empirical.tolist() == whole.empirical_risk.ravel().tolist()
-    assert resumed.risks().solver_error == 0.25
+def test_saved_datasets_serve_any_number_of_trials(tmp_path, probe, monkeypatch, capsys):
+    config, out, expected = probe
+    monkeypatch.setattr(checkpoints, "_MAX_UNSAVED_DATASETS", 1)
+    monkeypatch.setattr("stabgen.simulation.tasks._MAX_DATASETS_IN_A_TASK", 4)
+    (tmp_path / "interrupt").touch()
+    with pytest.raises(KeyboardInterrupt):
+        checks_bytes(config, out, overrides=["trials=100"])
+    fits(tmp_path)
+    assert checks_bytes(config, out) == expected
+    assert len(fits(tmp_path)) == REFITS
+    saved = sorted(out.glob("checkpoints/*/*"))
+    assert checks_bytes(config, out, overrides=["trials=31"])
+    assert len(fits(tmp_path)) <= 2 * REFITS + 2
+    for path in saved[::2]:
+        path.write_bytes(path.read_bytes()[:-5])
+    more = [checks_bytes(config, folder, overrides=["trials=100"]) for folder in (out, tmp_path / "fresh")]
+    assert more[0] == more[1]
+    assert "is damaged" in capsys.readouterr().err
+    assert not (out / "checkpoints").exists()
 
 
-def test_stored_trials_keep_the_solver_error(tmp_path):
-    settings = {**COIN, "population": "synthetic", "learner": {"name": "logistic", "lam": 0.01}}
-    checks_bytes(settings, tmp_path)
-    (path,) = (tmp_path / "trials").iterdir()
-    assert read_risks(path, 60).solver_error == stabgen.simulate(**settings).solver_error > 0
+def test_the_solver_error_outlasts_checkpoints_and_trials(tmp_path, monkeypatch):
+    config = {**COIN, "population": "synthetic", "learner": {"name": "logistic", "lam": 0.01}}
+    expected = checks_bytes(config, tmp_path / "fresh")
+    assert stabgen.simulate(**config).solver_error > 0
+    with monkeypatch.context() as stopping:
+        stopping.setattr(checkpoints, "_MAX_UNSAVED_DATASETS", 1)
+        stopping.setattr(store, "write_trials", lambda *_: 1 / 0)
+        with pytest.raises(stabgen.CellsFailedError):
+            checks_bytes(config, tmp_path / "out")
+    monkeypatch.setattr(checkpoints.Checkpoints, "add", None)
+    assert checks_bytes(config, tmp_path / "out") == expected == checks_bytes(config, tmp_path / "out")
+
+
+KILLER = """
+import os, stabgen
+
+class Killer(stabgen.Learner):
+    def fit(self, X, y):
+        os._exit(9)
+
+    def losses(self, model, X, y):
+        return y
+"""
+
+
+@pytest.mark.parametrize("measure", ["risk", "stability"])
+def test_a_learner_that_kills_its_process_costs_one_cell(tmp_path, measure):
+    """A measure's trial fits come while the config is planned."""
+    config, out, endings = tmp_path / "c.yaml", tmp_path / "out", []
+    (tmp_path / "killer.py").write_text(KILLER)
+    config.write_text(json.dumps({**COIN, "learner": ["killer.Killer", "mean"], "measure": measure}))
+    for _ in range(2):
+        process = start(config, out, "--jobs", "1")
+        errors = process.communicate()[1]
+        endings.append(process.returncode)
+    assert endings == [9, 1]
+    assert "killer.Killer): BrokenProcessPool: Worker processes died" in errors
+    assert load(out).cells.learner.tolist() == ["mean"]
+    assert (out / ".stabgen-working").exists()
+
+
+def test_a_file_system_without_locks_is_named(tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with pytest.raises(ValueError, match=r"can lock files.*shared.*No locks available"):
+        stabgen.run(COIN, tmp_path / "shared")
+
+
+@pytest.mark.parametrize("fixture", [None, "format_1", "format_2"])
+def test_a_damaged_manifest_relabels_nothing(tmp_path, fixture):
+    if fixture:
+        shutil.copytree(Path(__file__).with_name(fixture), tmp_path, dirs_exist_ok=True)
+    else:
+        checks_bytes({**COIN, "population": {"name": "bernoulli", "p": [0.2, 0.5]}}, tmp_path)
+    whole = (tmp_path / "run.json").read_text()
+    name, value = ("alpha", "10") if fixture == "format_2" else ("p", "0.5")
+    edits = [(f'{name}": {value}', f'{name}": {value[:-1]}4'), (f'{name}": ', 'q": '), ('dy": "', 'dy": "x')]
+    for old, new in [*edits, *[('"format": 3', '"format": 2'), ("sha256", "sha257")] * (not fixture)]:
+        assert old in whole
+        (tmp_path / "run.json").write_text(new.join(whole.rsplit(old, 1)))
+        with pytest.raises(ValueError, match="damaged"):
+            load(tmp_path)

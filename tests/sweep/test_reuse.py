@@ -1,11 +1,11 @@
 """Stored trials are reused only for the code and the objects that made them."""
 
 import json
+import os
 import sys
 import types
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import stabgen
 from stabgen.learners.mean import Mean
-from tests.sweep.scenarios import REFITS, checks_bytes, fits, probe_config
+from tests.sweep.scenarios import COIN, REFITS, checks_bytes, fits, probe_config
 
 BIASED = {"population": {"name": "bernoulli", "p": 0.2}, "n": 10, "m": 1, "trials": 30}
 
@@ -33,59 +33,116 @@ def run(out, *estimators, **options):
     return pytest.approx(true_risks(out))
 
 
-class GuessInAFile:
-    """No fingerprint can see the guess."""
-
-    def __init__(self, path):
-        self.path = path
+class GuessOutside:
+    """No key can see the guess."""
 
     def fit(self, X, y):
-        self.guess = float(Path(self.path).read_text())
+        self.guess = float(os.environ["GUESS"])
 
     def loss(self, X, y):
         return np.abs(y - self.guess)
 
 
-def test_a_change_that_no_key_shows_is_found_by_refitting(tmp_path, capsys):
-    guess, out = tmp_path / "guess", tmp_path / "out"
-    guess.write_text("0")
-    assert run(out, GuessInAFile(str(guess))) == [0.2]
-    assert run(out, GuessInAFile(str(guess))) == [0.2]
+def test_a_change_that_no_key_shows_is_found_by_refitting(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("GUESS", "0")
+    assert run(tmp_path, GuessOutside()) == [0.2]
+    assert run(tmp_path, GuessOutside()) == [0.2]
     assert capsys.readouterr().err == ""
-    guess.write_text("1")
-    assert run(out, GuessInAFile(str(guess))) == [0.8]
+    monkeypatch.setenv("GUESS", "1")
+    assert run(tmp_path, GuessOutside()) == [0.8]
     assert "computed again, because refitting dataset 0 gave" in capsys.readouterr().err
-    (kept,) = (out / "superseded").iterdir()
+    (kept,) = (tmp_path / "superseded").iterdir()
     assert pd.read_parquet(kept).true_risk.mean() == pytest.approx(0.2)
 
 
-def test_trials_that_cannot_be_verified_are_kept_and_not_shown(tmp_path):
-    guess, out = tmp_path / "guess", tmp_path / "out"
-    guess.write_text("0")
-    run(out, GuessInAFile(str(guess)))
-    guess.unlink()
-    with pytest.raises(RuntimeError, match="FileNotFoundError") as failed:
-        run(out, GuessInAFile(str(guess)), overrides=["epsilon=[auto,1]"])
+def test_trials_that_cannot_be_verified_are_kept_and_not_shown(tmp_path, monkeypatch):
+    monkeypatch.setenv("GUESS", "0")
+    run(tmp_path, GuessOutside())
+    monkeypatch.delenv("GUESS")
+    with pytest.raises(RuntimeError, match="KeyError") as failed:
+        run(tmp_path, GuessOutside(), overrides=["epsilon=[auto,1]"])
     assert failed.value.checks.empty
-    assert len(list((out / "trials").iterdir())) == 1
+    assert len(list((tmp_path / "trials").iterdir())) == 1
 
 
-def test_unfinished_work_of_other_code_is_not_mixed_in(tmp_path, capsys):
-    guess, out = tmp_path / "guess", tmp_path / "out"
-
-    class Stopping(GuessInAFile):
+def test_unfinished_work_of_other_code_is_not_mixed_in(tmp_path, capsys, monkeypatch):
+    class Stopping(GuessOutside):
         def fit(self, X, y):
             super().fit(X, y)
             with (tmp_path / "log").open("a") as log:
                 if log.write("x") and log.tell() == 25:
                     raise KeyboardInterrupt
 
-    guess.write_text("0")
+    monkeypatch.setenv("GUESS", "0")
     with pytest.raises(KeyboardInterrupt):
-        run(out, Stopping(str(guess)))
-    guess.write_text("1")
-    assert run(out, Stopping(str(guess))) == [0.8]
+        run(tmp_path / "out", Stopping())
+    monkeypatch.setenv("GUESS", "1")
+    assert run(tmp_path / "out", Stopping()) == [0.8]
     assert "unfinished trials are computed again" in capsys.readouterr().err
+
+
+RARE_READER = """
+import functools, pathlib
+
+def read():
+    return float(pathlib.Path(__file__).with_name("guess").read_text())
+
+class Reader:
+    def fit(self, X, y):
+        self.guess = read() if y.mean() >= 0.6 else 0
+
+    def loss(self, X, y):
+        return abs(y - self.guess)
+"""
+
+
+@pytest.mark.parametrize("kind", ["plain", "remembered", "in processes"])
+def test_a_file_that_few_datasets_read_is_in_the_key(tmp_path, capsys, kind):
+    def risks(out="out"):
+        options = {"n_jobs": 2, "backend": "processes"} if kind == "in processes" else {}
+        stabgen.run(tmp_path / "c.yaml", tmp_path / out, report=False, **options)
+        return true_risks(tmp_path / out)
+
+    cache = "@functools.cache\n" * (kind == "remembered")
+    (tmp_path / "reader.py").write_text(RARE_READER.replace("def read", f"{cache}def read"))
+    (tmp_path / "c.yaml").write_text(
+        json.dumps({**BIASED, "learner": "reader.Reader", "trials": 1000, "seed": [0, 1]})
+    )
+    (tmp_path / "guess").write_text("0")
+    before = risks()
+    assert (risks(), capsys.readouterr().err) == (before, "")
+    (tmp_path / "guess").write_text("1")
+    after = risks()
+    assert capsys.readouterr().err.count("because the file guess has changed") == 2
+    assert after == risks("fresh") != before
+
+
+def test_a_project_moves_with_the_files_that_it_reads(tmp_path, capsys, monkeypatch):
+    class Reader(GuessOutside):
+        def fit(self, X, y):
+            self.guess = float(np.loadtxt("guess"))
+
+    (project := tmp_path / "first").mkdir()
+    (project / "guess").write_text("1")
+    for name in ("here", "moved"):
+        monkeypatch.chdir(project := project.rename(tmp_path / name))
+        assert run(project / "out", Reader()) == [0.8]
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("draws_alike", [True, False])
+def test_trials_of_another_numpy_are_compared_and_recorded(tmp_path, monkeypatch, draws_alike):
+    config, default_rng = {**COIN, "population": "beta", "n": 2**16, "m": 1}, np.random.default_rng
+    with monkeypatch.context() as earlier:
+        earlier.setattr(np, "__version__", "2.0.99")
+        if not draws_alike:
+            earlier.setattr(np.random, "default_rng", lambda seed: default_rng(seed).spawn(1)[0])
+        checks_bytes(config, tmp_path / "out")
+    fresh = checks_bytes({**config, "trials": 40}, tmp_path / "fresh")
+    for _ in range(2):
+        assert checks_bytes({**config, "trials": 40}, tmp_path / "out") == fresh
+        versions = json.loads((tmp_path / "out" / "run.json").read_text())["versions"]
+        assert versions.get("numpy of earlier trials") == ("2.0.99" if draws_alike else None)
 
 
 def test_two_objects_that_look_the_same_share_nothing(tmp_path, monkeypatch):

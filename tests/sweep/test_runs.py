@@ -14,8 +14,7 @@ import pytest
 
 import stabgen
 from stabgen import load
-from stabgen.simulation import plan as planning
-from stabgen.sweep import population_cache
+from stabgen.sweep import keys, population_cache
 from tests.sweep.scenarios import COIN, REFITS, checks_bytes, fits, probe_config
 
 HEADER = (
@@ -35,7 +34,7 @@ def test_a_run_stores_what_simulate_gives(tmp_path):
     config = {"population": "synthetic", "learner": learner, "epsilon": [math.inf, 0.5], **settings}
     checks = stabgen.run(config, tmp_path, report=False)
     manifest = json.loads((tmp_path / "run.json").read_text(), parse_constant=pytest.fail)
-    assert (manifest["format"], manifest["versions"]["numpy"]) == (2, np.__version__)
+    assert (manifest["format"], manifest["versions"]["numpy"]) == (3, np.__version__)
     assert (tmp_path / "checks.csv").read_text().splitlines()[0] == HEADER == ",".join(checks)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "checks.csv", engine="pyarrow"), checks)
     stored = load(tmp_path)
@@ -112,7 +111,7 @@ def test_results_of_anything_else_are_never_mixed_in(tmp_path, monkeypatch, chan
         code = tmp_path / "probe_learner.py"
         code.write_text(code.read_text().replace("values, 1", "values, 0.1"))
     if change == "engine":
-        monkeypatch.setattr(planning, "SHARED_VERSION", planning.ENGINE_VERSION + 1)
+        monkeypatch.setattr(keys, "ENGINE_VERSION", keys.ENGINE_VERSION + 1)
     checks_bytes(config, out, overrides={"seed": ["seed=1"], "data": ["population.noise=1"]}.get(change, []))
     assert len(fits(tmp_path)) == 60
     assert len(list((out / "trials").iterdir())) == 2
@@ -174,16 +173,16 @@ def test_another_folder_is_not_written_over(tmp_path, name):
 @pytest.mark.parametrize("name", ["run.json", ".stabgen-run"])
 def test_a_newer_format_is_refused(tmp_path, name):
     checks_bytes(COIN, tmp_path)
-    (tmp_path / name).write_text('{"program": "stabgen", "format": 3}')
+    (tmp_path / name).write_text('{"program": "stabgen", "format": 4}')
     before = contents(tmp_path)
     for action in (lambda: load(tmp_path), lambda: stabgen.run(COIN, tmp_path)):
-        with pytest.raises(ValueError, match=r"run format 3.*upgrade"):
+        with pytest.raises(ValueError, match=r"run format 4.*upgrade"):
             action()
     assert contents(tmp_path) == before
 
 
 def test_a_manifest_cannot_name_files_elsewhere(tmp_path):
-    checks_bytes(COIN, tmp_path)
+    shutil.copytree(Path(__file__).with_name("format_2"), tmp_path, dirs_exist_ok=True)  # it has no checksum
     manifest = json.loads((tmp_path / "run.json").read_text())
     manifest["cells"][0]["key"] = "../../other"
     (tmp_path / "run.json").write_text(json.dumps(manifest))
@@ -202,6 +201,34 @@ def test_a_report_of_other_results_does_not_stay(tmp_path):
     checks_bytes({**COIN, "n": 7}, tmp_path)
     assert not (tmp_path / "report.html").exists()
     assert [path.name for path in (tmp_path / "figures").iterdir()] == ["mine.png"]
+
+
+def test_the_results_of_another_config_are_kept_once(tmp_path, capsys):
+    names, other = ("run.json", "cells.csv", "checks.csv"), {**COIN, "population": "beta"}
+    for _ in range(2):
+        checks = stabgen.run(COIN, tmp_path, report=False)
+    before = [(tmp_path / name).read_bytes() for name in names]
+    assert not (tmp_path / "superseded").exists()
+    for _ in range(2):
+        checks_bytes(other, tmp_path)
+    (kept,) = (tmp_path / "superseded").iterdir()
+    assert capsys.readouterr().err.count(str(kept)) == 1
+    assert [(kept / name).read_bytes() for name in names] == before
+    for config in (COIN, other, COIN):
+        checks_bytes(config, tmp_path)
+    assert len(list((tmp_path / "superseded").iterdir())) == 2
+    shutil.rmtree(tmp_path / "trials")
+    pd.testing.assert_frame_equal(load(kept).checks, checks)
+
+
+def test_the_results_of_an_edited_table_are_kept(tmp_path):
+    table = tmp_path / "rows.csv"
+    config = {**COIN, "population": {"name": "table", "path": table, "target": "y"}, "learner": "sgd"}
+    for power in (1, 2):
+        table.write_text("x,y\n" + "".join(f"{row**power / 7},{row % 2}\n" for row in range(20)))
+        checks_bytes(config, tmp_path / "out")
+    (kept,) = (tmp_path / "out" / "superseded").iterdir()
+    assert load(kept).cells.gap[0] != load(tmp_path / "out").cells.gap[0]
 
 
 def test_the_default_folder_is_named_after_the_config(tmp_path, monkeypatch):
