@@ -19,11 +19,13 @@ from .guarantees import Stability as Stability
 from .learners.base import Learner as Learner
 from .learners.base import Risks as Risks
 from .learners.row_losses import Loss as Loss
+from .refutation.result import Refutation as Refutation
 from .running import CellsFailedError as CellsFailedError
 from .running import run as run
 from .samples import Population as Population
 from .simulation.cell import Cell as Cell
 from .simulation.claims import Claim as Claim
+from .simulation.conjectures import refute as refute
 from .simulation.experiment import simulate as simulate
 from .sweep.results import Run as Run
 from .sweep.results import load as load

@@ -15,7 +15,12 @@ from stabgen.bounds.leave_one_out import (
     bousquet_elisseeff_loo,
     bousquet_elisseeff_pointwise,
 )
-from stabgen.bounds.lower import coin_memoriser, many_features
+from stabgen.bounds.lower import (
+    coin_memoriser,
+    many_features,
+    signed_memoriser,
+    signed_memoriser_second_moment,
+)
 from stabgen.bounds.planning import UnreachableError, required_delta, required_gamma, required_n
 from stabgen.bounds.private_training import dp_gap, dp_risk
 from stabgen.bounds.published import (
@@ -91,6 +96,8 @@ __all__ = [
     "selected_risk_upper",
     "selector_utility",
     "sharp_second_moment",
+    "signed_memoriser",
+    "signed_memoriser_second_moment",
     "subbagging_stability",
     "tightest",
     "tightest_name",

@@ -4,75 +4,29 @@ No theorem in n, gamma and delta alone can promise less. Doubt about a probabili
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from stabgen.bounds.calculators import documented
+from stabgen.bounds.coins import MAX_TABLE, Coins, memoriser_gap
 from stabgen.bounds.references import our_proof
 from stabgen.bounds.units import Values, plain, unit_arguments
 from stabgen.validation import ArgumentError, Floats
 
-MAX_N = 1_000_000
+MAX_N = MAX_TABLE
 MAX_GAMMA = 0.5
 
 _PROOF = our_proof("Lower bounds")
-_THRESHOLD_PERCENTAGES = range(52, 100, 2)
-
-
-@lru_cache(maxsize=1)
-def _log_cdf(n: int) -> Floats:
-    """ln P[Binomial(n, 1/2) <= k] for k = 0..n. The tails needed are far below the smallest float."""
-    # Ratios of neighbouring terms, summed from the middle outwards, keep the bulk free of cancellation.
-    k = np.arange(n // 2, 0, -1)
-    left = np.append(np.cumsum(np.log(k / (n - k + 1)))[::-1], 0.0)
-    log_weights = np.concatenate([left, left[: (n + 1) // 2][::-1]])
-    cumulative: Floats = np.logaddexp.accumulate(log_weights)
-    cumulative -= cumulative[-1]
-    return cumulative
-
-
-def _rounding_margin(n: int) -> float:
-    """More than the rounding error of a log-probability, so that an exact tie never counts as above delta."""
-    return 1e-12 + 1e-14 * n
-
-
-def _coin_memoriser(n: int, gamma: Floats, delta: Floats) -> Floats:
-    log_cdf = _log_cdf(n)
-    from_below = np.searchsorted(log_cdf, np.log(delta) + _rounding_margin(n))
-    # Near delta = 1 only the other tail is accurate: P[K > k] = P[K <= n - k - 1] < 1 - delta.
-    from_above = n - np.searchsorted(log_cdf, np.log1p(-delta) - _rounding_margin(n))
-    heads = np.where(delta <= 0.5, from_below, from_above)
-    return 2 * gamma + (1 - 2 * gamma) * (0.5 - heads / n)
-
-
-def _log_one_active(log_q: float) -> float:
-    """ln(d (1 - q)^(d - 1)), for d = ceil(1/q) features that are each active with probability q."""
-    if log_q < -40:
-        return -log_q - 1
-    q = np.exp(log_q)
-    # Where 1/q is whole, rounding must not add a feature.
-    features = np.ceil((1 - 1e-13) / q)
-    return float(np.log(features) + (features - 1) * np.log1p(-q))
-
-
-def _many_features(n: int, gamma: Floats, delta: Floats) -> Floats:
-    log_cdf = _log_cdf(n)
-    best = np.zeros_like(gamma)
-    for threshold in {n * percentage // 100 for percentage in _THRESHOLD_PERCENTAGES}:
-        needed = np.log(delta) + _rounding_margin(n) - _log_one_active(log_cdf[n - threshold - 1])
-        ones = n - np.searchsorted(log_cdf, needed)
-        gap = np.minimum(1, 2 * gamma * (ones - threshold)) * (ones / n - 0.5)
-        best = np.maximum(best, np.where(ones > threshold, gap, 0))
-    return best
 
 
 def _evaluate(
-    instance: Callable[[int, Floats, Floats], Floats], loss_bound: ArrayLike, **given: ArrayLike | None
+    law: Callable[..., Floats], loss_bound: ArrayLike, *, power: int = 1, **given: ArrayLike | None
 ) -> Values:
+    """``law(coins, gamma)`` or ``law(coins, gamma, delta)``, in the loss's units to the ``power``."""
     scale, arrays = unit_arguments(loss_bound, **given)
-    n, gamma, delta, scale = np.broadcast_arrays(arrays["n"], arrays["gamma"], arrays["delta"], scale)
+    used = [arrays[name] for name in ("n", "gamma", "delta") if name in arrays]
+    scale, n, gamma, *delta = np.broadcast_arrays(scale, *used)
     if (n > MAX_N).any():
         hint = "A lower bound needs an exact binomial table; the upper bounds have no such limit."
         raise ArgumentError("n", int(n.max()), f"at most {MAX_N:,} for a lower bound", hint)
@@ -84,8 +38,9 @@ def _evaluate(
     values = np.empty(n.shape)
     for size in np.unique(n):
         here = n == size
-        values[here] = instance(int(size), gamma[here], delta[here])
-    return plain(values * scale)
+        values[here] = law(Coins(int(size)), *(each[here] for each in (gamma, *delta)))
+    with np.errstate(over="ignore"):
+        return plain(values * scale**power)
 
 
 @documented(_PROOF)
@@ -117,7 +72,74 @@ def coin_memoriser(
     >>> round(coin_memoriser(n=100, gamma=0.01, delta=0.05), 6)
     0.0984
     """
-    return _evaluate(_coin_memoriser, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)
+
+    def law(coins: Coins, gamma: Floats, delta: Floats) -> Floats:
+        return memoriser_gap(gamma, coins.shortfall(delta))
+
+    return _evaluate(law, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)
+
+
+@documented(_PROOF)
+def signed_memoriser(
+    *,
+    n: ArrayLike,
+    gamma: ArrayLike | None = None,
+    delta: ArrayLike,
+    beta: ArrayLike | None = None,
+    loss_bound: ArrayLike = 1.0,
+) -> Values:
+    """Give a lower bound on every two-sided tail bound, from a memoriser that follows the sampling error.
+
+    Its memory moves the gap away from 0, on whichever side the coins fell. With probability above delta::
+
+        |gap| >= 2 gamma + (1 - 2 gamma)(1/2 - k/n)
+
+    Here k is the least count with ``2 P[Binomial(n, 1/2) <= k] > delta``.
+
+    Raises
+    ------
+    ValueError
+        If an argument is outside its range, the shapes do not broadcast, n is above 1,000,000, or gamma is
+        above half of ``loss_bound``.
+
+    Examples
+    --------
+    >>> round(signed_memoriser(n=100, gamma=0.01, delta=0.05), 6)
+    0.118
+    """
+
+    def law(coins: Coins, gamma: Floats, delta: Floats) -> Floats:
+        return memoriser_gap(gamma, coins.deviation(delta))
+
+    return _evaluate(law, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)
+
+
+@documented(_PROOF)
+def signed_memoriser_second_moment(
+    *,
+    n: ArrayLike,
+    gamma: ArrayLike | None = None,
+    beta: ArrayLike | None = None,
+    loss_bound: ArrayLike = 1.0,
+) -> Values:
+    """Give a lower bound on every bound on the mean squared gap, from the learner of `signed_memoriser`.
+
+    With K the number of ones among n fair coins, that learner has::
+
+        E gap^2 = 4 gamma^2 + 4 gamma (1 - 2 gamma) E|1/2 - K/n| + (1 - 2 gamma)^2/(4n)
+
+    Raises
+    ------
+    ValueError
+        If an argument is outside its range, the shapes do not broadcast, n is above 1,000,000, or gamma is
+        above half of ``loss_bound``.
+
+    Examples
+    --------
+    >>> round(signed_memoriser_second_moment(n=100, gamma=0.01), 5)
+    0.00436
+    """
+    return _evaluate(Coins.signed_second_moment, loss_bound, power=2, n=n, gamma=gamma, beta=beta)
 
 
 @documented(_PROOF)
@@ -147,4 +169,4 @@ def many_features(
     >>> round(many_features(n=100, gamma=0.01, delta=0.05), 6)
     0.0152
     """
-    return _evaluate(_many_features, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)
+    return _evaluate(Coins.many_features, loss_bound, n=n, gamma=gamma, delta=delta, beta=beta)

@@ -54,8 +54,12 @@ def summarise(
         moments.append({"name": bound.__name__, "value": value, **facts, "coq_theorem": bound.coq_theorem})
     summary["second_moments"] = sorted(moments, key=lambda moment: moment["value"])
     has_lower = n <= lower.MAX_N and gamma / loss_bound <= lower.MAX_GAMMA
-    instances = (lower.coin_memoriser, lower.many_features) if has_lower and not published_only else ()
-    summary["lower_bounds"] = [{"name": each.__name__, "value": each(**point)} for each in instances]
+    summary |= {"lower_bounds": [], "second_moment_lower_bound": None}
+    if has_lower and not published_only:
+        instances = [lower.coin_memoriser, lower.many_features, *[lower.signed_memoriser] * (sides == 2)]
+        summary["lower_bounds"] = [{"name": each.__name__, "value": each(**point)} for each in instances]
+        least = lower.signed_memoriser_second_moment(n=n, gamma=gamma, loss_bound=loss_bound)
+        summary["second_moment_lower_bound"] = least
     if empirical_risk is not None:
         bounded = risk(empirical_risk=empirical_risk, **point, published_only=published_only)
         summary |= {"empirical_risk": empirical_risk, "risk": bounded}
@@ -140,6 +144,12 @@ def describe(summary: Summary) -> str:
         lines.append("delta is the probability of failure. For 95% confidence, give --delta 0.05.")
     lines.append(f"This assumes independent examples from one distribution, and a proof that {change}.")
     header, *rows = str(bounds_table([*tails, *summary["second_moments"]])).splitlines()
+    least = summary["second_moment_lower_bound"]
+    floor = (
+        ""
+        if least is None
+        else f", on which no bound can be less than {_rounded_down(least)} (signed_memoriser)"
+    )
     lines += [
         _distance_to_lower_bound(summary),
         f"Averaged over datasets, the gap is within {rounded_up(summary['mean_gap'])} of 0, by mean_gap.",
@@ -147,7 +157,7 @@ def describe(summary: Summary) -> str:
         header,
         *rows[: len(tails)],
         "",
-        "Mean squared gap:",
+        f"Mean squared gap{floor}:",
         *rows[len(tails) :],
         "",
         *(

@@ -14,6 +14,7 @@ _SUMMARIES = {
     "run": "Run the simulations of a config, and judge every claim.",
     "report": "Rebuild the report of a run directory.",
     "bound": "Calculate and compare bounds, or plan n, gamma or delta.",
+    "refute": "Search for a stable learner that breaks a bound.",
     "certify": "Train on a table, and certify the model's risk.",
     "predict": "Predict new rows with a model that certify saved.",
     "audit": "Measure how stable an estimator is on a table.",

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stabgen.cli import figure_files
-from stabgen.cli.outputs import json_option, overwrite_option, print_json
+from stabgen.cli.outputs import finite, json_option, overwrite_option, print_json
 
 _DEFAULT_DELTA = 0.05
 _SCHEDULE = re.compile(r"(?P<scale>[^/]+)(?:/(?:(?P<root>sqrt\(n\))|(?P<n>n)(?:\^(?P<power>\d*\.?\d+))?))?")
@@ -88,15 +88,6 @@ def _bibliography(name: str | None, published_only: bool) -> str:
         raise ValueError("Which published bound is tightest depends on the point. Give --n and --gamma too.")
     names = list(cited) if name is None else [one_of("bound", name, cited)]
     return bibliography((each, cited[each]) for each in names)
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity, so a bound that overflowed is null."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _draw(ax: Any, results: Results, schedules: dict[str, _Schedule]) -> None:
@@ -230,7 +221,7 @@ def command(
     if bibtex:
         click.echo(_bibliography(results["tightest_name"] if name == "tightest" else name, published_only))
     elif as_json:
-        print_json(_finite({"plan": plan, **results} if plan else results))
+        print_json(finite({"plan": plan, **results} if plan else results))
     elif plan:
         click.echo(describe_plan(**plan, built_in=resolve_bound(name).built_in))
         if plan["solved_for"] == "n" and any(each.scale and each.power <= 0.5 for each in schedules.values()):

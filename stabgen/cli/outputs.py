@@ -1,6 +1,7 @@
 """What the commands share in handing over a result: JSON on stdout, and files."""
 
 import json
+import math
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -41,6 +42,15 @@ json_option = click.option(
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Let an output replace what is in its place, unless that is an input."
 )
+
+
+def finite(value: Any) -> Any:
+    """JSON has no infinity, so it becomes null."""
+    if isinstance(value, dict):
+        return {key: finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def print_json(values: Mapping[str, Any]) -> None:

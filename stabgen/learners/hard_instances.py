@@ -1,4 +1,4 @@
-"""Stable losses that are built to have a large gap. Both live on a coin."""
+"""Stable losses that are built to have a large gap. All live on a coin."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -76,6 +76,28 @@ class Memoriser(CoinInstance):
     def outputs(self, ones: Floats, size: int, coin: Floats, n: int) -> Outputs:
         losses = (1 - 2 * self.gamma) * coin + (2 if size == n else 1) * self.gamma
         return Outputs(np.tile(losses, (len(ones), 1)), unseen_loss=2 * self.gamma)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignedMemoriser(CoinInstance):
+    """M = (1 - 2 gamma) y + gamma ± gamma s, with + on an unseen point and - on a seen one.
+
+    s is 1 if at most half of the coins show 1, and else -1, so the memory adds to the sampling error on
+    either side. On n - 1 points M = (1 - 2 gamma) y + gamma.
+    """
+
+    name: ClassVar[str] = "signed_memoriser"
+
+    def risks(self, share: Floats, p: float, n: int) -> Risks:
+        weight, memory = 1 - 2 * self.gamma, self._memory(np.rint(share * n), n)
+        return Risks(weight * share + (self.gamma - memory), weight * p + (self.gamma + memory))
+
+    def outputs(self, ones: Floats, size: int, coin: Floats, n: int) -> Outputs:
+        memory = self._memory(ones, n) * (size == n)
+        return Outputs((1 - 2 * self.gamma) * coin + (self.gamma + memory)[:, None], unseen_loss=2 * memory)
+
+    def _memory(self, ones: Floats, n: int) -> Floats:
+        return np.where(2 * ones <= n, self.gamma, -self.gamma)
 
 
 @dataclass(frozen=True, kw_only=True)

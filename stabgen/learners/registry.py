@@ -38,6 +38,7 @@ LEARNERS = {
     "ontology_score": Entry("ontology.score:OntologyScore"),
     "ontology_vector": Entry("ontology.vector:OntologyVector"),
     "memoriser": Entry("hard_instances:Memoriser"),
+    "signed_memoriser": Entry("hard_instances:SignedMemoriser"),
     "mean_field": Entry("hard_instances:MeanField"),
     "import": Entry("adapter:EstimatorAdapter"),
 }

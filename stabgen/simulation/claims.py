@@ -131,6 +131,7 @@ def resolve_claims(given: Any, *, with_built_in: bool = False) -> tuple[Bound, .
     claims: dict[str, Bound] = {}
     for entry in () if given is None else [given] if is_one else given:
         found = locate("bounds", entry, "the dotted path of a function") if is_dotted(entry) else entry
+        found = _from_mapping(found) if isinstance(found, dict) else found
         name = found if isinstance(found, str) else None
         if built_in := [each for each in _CLAIMS if found is each.function or name == each.name]:
             claims |= {built_in[0].name: built_in[0]} if with_built_in else {}
@@ -143,6 +144,13 @@ def resolve_claims(given: Any, *, with_built_in: bool = False) -> tuple[Bound, .
             raise ArgumentError("bounds", claim.name, "names that differ from every other claim's", hint)
         claims[claim.name] = claim
     return tuple(claims.values())
+
+
+def _from_mapping(entry: dict[str, Any]) -> Claim:
+    try:
+        return Claim(**entry)
+    except TypeError:
+        raise ArgumentError("A claim in bounds", entry, "a mapping with name, statistic and bound") from None
 
 
 def _resolved(claim: Claim) -> Bound:

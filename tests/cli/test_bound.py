@@ -140,3 +140,9 @@ def test_a_plan_warns_where_more_examples_can_miss_the_gap(stabgen_command):
     assert bounds.tightest(n=10**4, gamma=1e-4, delta=0.05, published_only=True) > 0.05
     assert "rise again" in stabgen_command("bound --gap 0.05 --gamma 1e-4 --published-only").stdout
     assert "rise again" not in stabgen_command("bound --gap 0.05 --gamma 1/n").stdout
+
+
+def test_the_signed_memoriser_limits_two_sided_bounds_and_second_moments(stabgen_command):
+    text = stabgen_command("bound --n 100 --gamma 0.1 --sides 2").stdout
+    assert "less than 0.28 (signed_memoriser)" in text  # 2 P[K <= 40] = 0.057, and 2 P[K <= 39] = 0.035
+    assert "less than 0.05433 (signed_memoriser)" in text  # 0.04 + 0.32 * 0.039795 + 0.0016
