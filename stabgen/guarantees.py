@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stabgen.display import DisplaysAsTable, DisplayTable
+from stabgen.text import rounded_up
 from stabgen.validation import NON_NEGATIVE, Floats
 
 Source = Literal["proved", "claimed"]
@@ -163,18 +164,6 @@ def _capped(constant: float, loss_bound: float) -> float:
     if constant < 0:
         raise ValueError(f"A stability constant must be >= 0; got {constant}.")
     return float(constant) if constant < loss_bound else float(loss_bound)
-
-
-def rounded_up(value: float, digits: int = 4) -> str:
-    """``value`` to ``digits`` significant digits, never below it: how an upper bound is printed.
-
-    >>> rounded_up(0.123401), rounded_up(0.25)
-    ('0.1235', '0.25')
-    """
-    from decimal import ROUND_CEILING, Context
-
-    ceiling = Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(float(value)))
-    return f"{float(ceiling):.{digits}g}"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -5,6 +5,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 
 _WIDTH = 100
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -40,10 +41,18 @@ def power_of_ten(exponent: int) -> str:
     return f"10{str(exponent).translate(_SUPERSCRIPTS)}"
 
 
+def rounded_up(value: float, digits: int = 4) -> str:
+    """``value`` to ``digits`` significant digits, never below it: how an upper bound is printed.
+
+    >>> rounded_up(0.123401), rounded_up(0.25)
+    ('0.1235', '0.25')
+    """
+    ceiling = Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(float(value)))
+    return f"{float(ceiling):.{digits}g}"
+
+
 def upper_bound(value: float, digits: int = 3) -> str:
     """Like ``number``, but never below ``value``."""
-    from stabgen.guarantees import rounded_up  # loads NumPy, which the command's help does not need
-
     return number(float(rounded_up(value, digits)), digits)
 
 

@@ -12,7 +12,8 @@ import pytest
 import stabgen
 from stabgen.extras import MissingExtraError, require
 from stabgen.files import replacing, write_csv
-from stabgen.guarantees import Stability, effective_gamma, rounded_up
+from stabgen.guarantees import Stability, effective_gamma
+from stabgen.text import rounded_up
 from stabgen.validation import COUNT, DELTA, ArgumentError
 
 

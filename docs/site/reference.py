@@ -20,11 +20,9 @@ MODULES = (
 )
 # Methods that only stabgen's other packages call, by the class that defines them or one of its bases.
 _INTERNAL = {
-    "BaseEstimator": "bounded_rows learner_at pinned_params",
+    "BaseEstimator": "bounded_rows learner_at pinned_params training_rows",
     "Cell": "from_risks",
-    "FinitePopulation": "block_size draw forget",
-    "Learner": "change_for fit_rows identity known_stability makes_short_calls predictions refits "
-    "replaces_rows resolve_sampled rows_of sampled_rows stability stability_evaluator with_defaults",
+    "FinitePopulation": "block_size draw for_estimator forget",
     "Ontology": "block_size draw",
     "Risks": "columns from_columns joined take",
     "Run": "table",

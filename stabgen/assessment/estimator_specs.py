@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from stabgen import estimators
+from stabgen.core.learner import Learner, is_learner_or_class
 from stabgen.data.targets import NumericTarget, Target
 from stabgen.errors import option
 from stabgen.estimators import from_learner
@@ -15,7 +16,6 @@ from stabgen.estimators.base import StableEstimator
 from stabgen.estimators.relabelling import Relabelled, Rescaled
 from stabgen.guarantees import Stability, StabilityKind
 from stabgen.importing import is_dotted, locate
-from stabgen.learners.base import Learner, is_learner_or_class
 from stabgen.learners.loading import fresh_copy
 from stabgen.learners.losses import named_loss
 from stabgen.learners.registry import DEFAULT_LEARNERS, LEARNERS, table_learners

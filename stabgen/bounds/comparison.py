@@ -17,7 +17,7 @@ from stabgen.bounds.tightest_bounds import PROOFS, SIDES, at_sides, tail_bounds,
 from stabgen.bounds.units import Values, evaluate
 from stabgen.core.bound import Status
 from stabgen.display import DisplaysAsTable, DisplayTable
-from stabgen.guarantees import rounded_up
+from stabgen.text import rounded_up
 
 if TYPE_CHECKING:
     import pandas as pd

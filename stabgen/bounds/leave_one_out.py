@@ -10,11 +10,11 @@ from stabgen.core.citation import Citation
 from stabgen.validation import NON_NEGATIVE, Floats
 
 _PROOF = our_proof("Removing an example")
-_THEOREM_11 = Citation(BOUSQUET_ELISSEEFF, "Theorem 11", "memory")
+_THEOREM_11 = Citation(BOUSQUET_ELISSEEFF, "Theorem 11", "restatement")
 
 
 @documented(
-    Citation(BOUSQUET_ELISSEEFF, "Theorem 12", "memory"),
+    Citation(BOUSQUET_ELISSEEFF, "Theorem 12", "restatement"),
     _PROOF,
     statistic="loo_quantile",
     formula="gamma + (4 n gamma + 1) sqrt(ln(1/delta) / (2n))",

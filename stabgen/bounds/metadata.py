@@ -6,7 +6,7 @@ from stabgen.core.bound import Status
 
 STATUS_MEANINGS: dict[Status, str] = {
     "proved": "see stabgen's docs/proofs.md, which is model-written and not peer-reviewed",
-    "quoted": "rests on a published theorem, whose constants were checked against a restatement only",
+    "quoted": "rests on a published theorem, which is not proved again here",
     "textbook": "a standard result, which is not proved again here",
     "false": "kept only so that simulations can refute it",
     "claimed": "a function of your own, which stabgen has not proved",
@@ -14,7 +14,7 @@ STATUS_MEANINGS: dict[Status, str] = {
 
 COQ_SCOPE = (
     "Coq checks the theorem for finite populations. It does not check the step to other distributions, the "
-    "scaling by loss_bound, any learner's stability constant, or the floating-point code."
+    "scaling by loss_bound, the stability that you give it, or the floating-point code."
 )
 
 

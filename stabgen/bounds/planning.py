@@ -20,8 +20,8 @@ from stabgen.bounds.resolving import resolve_bound
 from stabgen.bounds.tightest_bounds import PROOFS, SIDES, tightest, tightest_tail
 from stabgen.bounds.units import Values, common_shape, plain, unit_arguments
 from stabgen.core.bound import Bound
-from stabgen.guarantees import rounded_up
 from stabgen.importing import is_dotted
+from stabgen.text import rounded_up
 from stabgen.validation import (
     DELTA,
     NON_NEGATIVE,

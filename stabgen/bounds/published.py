@@ -207,7 +207,7 @@ def bousquet_elisseeff(n: Floats, gamma: Floats, delta: Floats) -> Floats:
 
 @tail_bound(
     "2 gamma + min over p >= 2 of delta^(-1/p) (48 sqrt(2) p gamma ceil(log2 n) + 4 sqrt(p/n))",
-    Citation(BOUSQUET_KLOCHKOV_ZHIVOTOVSKIY, "Theorem 4", "restatement"),
+    Citation(BOUSQUET_KLOCHKOV_ZHIVOTOVSKIY, "Theorem 4", "original"),
     our_proof("Centring"),
     sides=2,
     status="quoted",

@@ -11,7 +11,9 @@ from stabgen.validation import COUNT, NON_NEGATIVE, ArgumentError, whole_numbers
 
 
 @documented(
-    Citation(SOLOFF_BARBER_WILLETT, "Theorem 8", "code"), our_proof("subbagging_stability"), published=True
+    Citation(SOLOFF_BARBER_WILLETT, "Theorem 8", "original"),
+    our_proof("subbagging_stability"),
+    published=True,
 )
 def subbagging_stability(*, n: ArrayLike, bag_size: ArrayLike, epsilon: ArrayLike) -> Values:
     """Bound the share of rows whose removal moves a subbagged prediction by more than epsilon.

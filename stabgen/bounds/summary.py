@@ -12,7 +12,8 @@ from stabgen.bounds.published import mean_gap
 from stabgen.bounds.references import works_to_cite
 from stabgen.bounds.tightest_bounds import risk, tightest, tightest_name
 from stabgen.core.bound import Bound
-from stabgen.guarantees import effective_gamma, rounded_up
+from stabgen.guarantees import effective_gamma
+from stabgen.text import rounded_up
 
 Summary = dict[str, Any]
 

@@ -178,12 +178,11 @@ def _task_of(estimator: Any, n: int) -> tuple[str | None, bool]:
 
     from stabgen.learners.estimator_losses import has_own_loss, is_classifier
     from stabgen.learners.scored import Penalised
-    from stabgen.simulation.registry import build_learner
+    from stabgen.simulation.registry import requested_learner
 
     if isinstance(estimator, dict):
-        learner = build_learner(estimator, max(n, 2))
-        learner = getattr(learner, "learner", learner)
-        if getattr(learner, "classifies", False):
+        learner = requested_learner(estimator, max(n, 2)).learner
+        if learner.classifies:
             return "classification", True
         return "regression" if isinstance(learner, Penalised) else None, False
     if is_classifier(estimator):

@@ -1,1 +1,1 @@
-"""The few records and protocols that everything else is built from."""
+"""The parts of an experiment: a learner, a loss, a population, measures and bounds."""

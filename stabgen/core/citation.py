@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-SourceCheck = Literal["original", "restatement", "abstract", "code", "memory"]
+SourceCheck = Literal["original", "restatement", "abstract", "memory"]
 
 SOURCE_CHECKS: dict[SourceCheck, str] = {
     "original": "read in the original",
     "restatement": "constants checked against a restatement, not against the original",
     "abstract": "order checked against the abstract; constants and theorem number from memory",
-    "code": "checked against the authors' code for half-size bags; the rest from memory",
     "memory": "from memory, not checked against the original",
 }
 

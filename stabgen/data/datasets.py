@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from stabgen.core.population import project
 from stabgen.data.populations import FinitePopulation
-from stabgen.samples import project
 from stabgen.validation import COUNT, NON_NEGATIVE, SEED, ArgumentError, Floats
 
 MAX_SYNTHETIC_VALUES = 10**8

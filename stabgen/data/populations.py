@@ -8,14 +8,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from stabgen.core.population import Finite, Samples, checked_features, power_of_two_below
 from stabgen.data.sampling import draw_uniform, uniform_block_size
-from stabgen.samples import Samples, power_of_two_below
+from stabgen.fingerprint import fingerprint
+from stabgen.rows import copied, is_frame, shape_of
 from stabgen.validation import POSITIVE, PROBABILITY, ArgumentError, Floats
 
 MAX_CONTINUOUS_ROWS = 10**7
 
 
-class FinitePopulation:
+class FinitePopulation(Finite):
     """The uniform distribution on the rows of (X, y), exactly as given.
 
     Datasets are drawn with replacement, so they are i.i.d. and a true risk is the mean over these rows.
@@ -23,7 +25,8 @@ class FinitePopulation:
     Parameters
     ----------
     X : array-like of shape (rows, features)
-        Finite numbers. Linear learners need rows of norm at most their ``feature_bound``.
+        Finite numbers, or a data frame, which your own estimator gets with its column names and types.
+        Linear learners need rows of norm at most their ``feature_bound``.
     y : array-like of shape (rows,)
         Numbers for a regressor, or class labels of any type. Of two labels, the larger is positive.
     name : str
@@ -32,7 +35,7 @@ class FinitePopulation:
     Raises
     ------
     ValueError
-        If X is not a table of finite numbers, or y does not have one number or label for each row.
+        If X is neither a frame nor a table of finite numbers, or y lacks a number or label for a row.
 
     Examples
     --------
@@ -41,24 +44,34 @@ class FinitePopulation:
     """
 
     def __init__(self, X: "ArrayLike", y: "ArrayLike", *, name: str = "finite") -> None:
-        self.name = name
-        self.classes: NDArray[Any] | None = None  # set where these rows are a sample, and may lack a class
-        self.features = _checked_features(X)
-        self.probabilities = np.full(len(self.features), 1 / len(self.features))
-        self.targets, self.labels = _targets_and_labels(y, len(self.features))
+        keeps_type = is_frame(X) or getattr(X, "dtype", None) == np.float32
+        rows = copied(X) if keeps_type else checked_features(X)
+        super().__init__(rows, _checked_targets(y, shape_of(rows)[0]), name=name)
+        self._given = Finite(rows, self.y, name=name) if keeps_type else None
+        try:
+            self.X = self.features = checked_features(rows) if keeps_type else rows
+        except ValueError:
+            if not is_frame(X):  # what a frame may hold is for the learner to judge
+                raise
+        self.labels, self.y = self.labels, self.y if self.targets is None else self.targets
 
     def __repr__(self) -> str:
-        rows, features = self.features.shape
+        rows, features = (*shape_of(self.X), 1)[:2]
         return f"FinitePopulation({self.name!r}, {rows:,} rows, {features:,} features)"
+
+    def for_estimator(self, estimator: Any) -> Finite:
+        return self._given or self
 
     @cached_property
     def data_hash(self) -> str:
         """A SHA-256 of the rows and their probabilities."""
         digest = hashlib.sha256()
-        for array in (self.features, self.probabilities, self.targets, self.labels):
-            if array is not None:
+        for array in (self.X, self.probabilities, self.targets, self.labels):
+            if isinstance(array, np.ndarray):
                 digest.update(f"{array.dtype}{array.shape}".encode())
                 digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+            elif array is not None:
+                digest.update(fingerprint(array).encode())
         return digest.hexdigest()
 
     def forget(self) -> None:
@@ -67,31 +80,16 @@ class FinitePopulation:
 
     def block_size(self, n: int) -> int:
         """How many datasets of size ``n`` are drawn at once."""
-        return uniform_block_size(len(self.features), n)
+        return uniform_block_size(len(self.y), n)
 
     def draw(self, rng: np.random.Generator, datasets: int, n: int) -> Samples:
         """Draw ``datasets`` i.i.d. samples of size ``n``."""
-        return draw_uniform(rng, len(self.features), datasets, n)
+        return draw_uniform(rng, len(self.y), datasets, n)
 
 
-def _checked_features(X: ArrayLike) -> Floats:
-    try:
-        if np.iscomplexobj(X):
-            raise TypeError("it is complex")
-        features = np.array(X, dtype=np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"X must be a dense table of real numbers ({error}).") from None
-    if features.ndim != 2 or 0 in features.shape:
-        raise ValueError(f"X must have the shape (rows, features), with neither 0; got {features.shape}.")
-    if not np.isfinite(features).all():
-        row, column = np.argwhere(~np.isfinite(features))[0]
-        raise ValueError(f"X must be finite; row {row}, column {column} is {features[row, column]}.")
-    return features
-
-
-def _targets_and_labels(y: ArrayLike, rows: int) -> tuple[Floats | None, NDArray[Any] | None]:
+def _checked_targets(y: ArrayLike, rows: int) -> NDArray[Any]:
     values = np.array(y)
-    if values.shape != (rows,):
+    if values.shape != (rows,) or not rows:
         raise ValueError(f"y must have one value for each of X's {rows:,} rows; got shape {values.shape}.")
     if values.dtype.kind == "O":
         is_text = [isinstance(value, str) for value in values]
@@ -99,15 +97,12 @@ def _targets_and_labels(y: ArrayLike, rows: int) -> tuple[Floats | None, NDArray
             values = values.astype(str if all(is_text) else np.float64)
         except (TypeError, ValueError):
             raise ValueError("y must be all numbers or all text, with no missing value.") from None
-    if values.dtype.kind in "US":
-        return None, values
-    if values.dtype.kind not in "biuf":
+    if values.dtype.kind not in "biufUS":
         raise ValueError(f"y must hold real numbers or text; got the type {values.dtype}.")
-    targets = values.astype(np.float64)
-    if not np.isfinite(targets).all():
-        row = np.flatnonzero(~np.isfinite(targets))[0]
-        raise ValueError(f"y must be finite; row {row} is {targets[row]}.")
-    return targets, values if (targets == np.round(targets)).all() else None
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        row = np.flatnonzero(~np.isfinite(values))[0]
+        raise ValueError(f"y must be finite; row {row} is {values[row]}.")
+    return values
 
 
 class Bernoulli(FinitePopulation):

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from stabgen.core.population import project
 from stabgen.data.columns import Features, Ranges, looks_like_identifier
 from stabgen.data.tables.table import Convention, Labels, Table
 from stabgen.errors import option
-from stabgen.samples import project
 from stabgen.text import listed, shown
 from stabgen.validation import Floats
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stabgen.data.populations import FinitePopulation
+from stabgen.core.population import Finite
 from stabgen.fingerprint import fingerprint, is_known_class
 from stabgen.importing import locate, name_of
+from stabgen.rows import as_rows
 from stabgen.validation import NON_NEGATIVE, ArgumentError, Integers, Range, one_of, whole_numbers
 
 MAX_ROWS, MAX_VALUES = 10**7, 10**8
@@ -126,15 +127,9 @@ class SampledPopulation:
             raise ValueError(f"{owner} must return a finite y; got {y[~np.isfinite(y)][0]}.")
         return (X.copy() if isinstance(X, np.ndarray) else X), y
 
-    def table(self, X: Any, y: NDArray[Any]) -> FinitePopulation:
-        """Drawn rows as a table of numbers. With None for X, it holds the targets alone."""
-        try:
-            table = FinitePopulation(np.zeros((len(y), 1)) if X is None else X, y, name=self.name)
-        except ValueError as error:
-            raise ValueError(
-                f"The sampler {name_of(self.sample)} does not suit this learner: {error}"
-            ) from None
-        table.classes = self.classes
+    def table(self, X: Any, y: NDArray[Any]) -> Finite:
+        """Drawn rows, with the classes of the whole population."""
+        table = Finite(as_rows(X), y, name=self.name, classes=self.classes)
         if self.classes is None:  # a few values may happen to be whole
             table.labels = None
         return table

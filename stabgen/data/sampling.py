@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stabgen.samples import Samples, comes_as_indices, power_of_two_below
+from stabgen.core.population import Samples, comes_as_indices, power_of_two_below
 from stabgen.validation import Floats, Integers
 
 _FINE_BITS, _COARSE_BITS = 16, 12

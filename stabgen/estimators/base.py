@@ -197,6 +197,11 @@ class StableEstimator(BaseEstimator, ABC):
     def _measure(self, X: Any, y: Any) -> None:
         self.empirical_risk_ = float(self.learner_.losses(self.model_, X, y).mean())
 
+    def training_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Rows and targets as `fit` would hand them to the learner."""
+        rows: tuple[Any, Any] = clone(self)._training_data(X, y, reset=True)
+        return rows
+
     def bounded_rows(self, X: Any, y: Any) -> tuple[Any, Any]:
         """Rows and targets as the fitted learner sees them."""
         check_is_fitted(self, "model_")

@@ -3,9 +3,9 @@
 from dataclasses import MISSING, fields
 from typing import Any, Self
 
+from stabgen.core.learner import Learner
 from stabgen.estimators.scored import ScoredClassifier, ScoredEstimator, ScoredRegressor
 from stabgen.fingerprint import is_known_class
-from stabgen.learners.base import Learner
 from stabgen.learners.plain import PlainLearner
 from stabgen.learners.scored import Scored
 from stabgen.learners.trainable import Trainable
@@ -36,7 +36,7 @@ class LearnerEstimator(ScoredEstimator):
         try:
             if issubclass(self.learner, Scored):
                 scored = self.learner.configured(n, **self._given())
-                return scored if scored.known_stability(n) else PlainLearner(learner=scored)
+                return scored if scored.proved_stability(n) else PlainLearner(learner=scored)
             return PlainLearner(learner=self.learner(**self._given()))
         except TypeError as error:
             raise ValueError(f"The learner {self.learner.__name__} cannot be made: {error}") from error

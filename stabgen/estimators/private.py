@@ -10,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
 from stabgen import privacy
+from stabgen.core.population import project
 from stabgen.estimators.base import seed_from
 from stabgen.estimators.private_plan import TrainingPlan, covered_estimator
 from stabgen.estimators.records import (
@@ -25,7 +26,6 @@ from stabgen.estimators.records import (
 )
 from stabgen.estimators.scored import class_probabilities
 from stabgen.privacy.budget import check_release
-from stabgen.samples import project
 from stabgen.validation import DELTA, POSITIVE, ArgumentError, Floats
 
 

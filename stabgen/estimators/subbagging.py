@@ -27,6 +27,7 @@ from stabgen.learners import foreign
 from stabgen.learners.estimator_losses import is_classifier
 from stabgen.learners.loading import fresh_copy
 from stabgen.learners.subbagging import Subbagging
+from stabgen.rows import as_rows, shape_of
 from stabgen.validation import ArgumentError, Floats, one_of
 
 AVERAGED_OVER_VOTERS = (
@@ -61,11 +62,11 @@ class _SubbaggingEstimator(StableEstimator):
         """What the rows may hold is for the user's base to judge. Only their width and names are checked."""
         if self._has_default_base:
             return validate_data(self, X, reset=reset, accept_sparse="csr")
-        X = foreign.as_rows(X)
+        X = as_rows(X)
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biufc"
         if is_numeric and (X.ndim == 2 or (X.ndim == 1 and hasattr(self, "n_features_in_"))):
             return validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
-        shape = foreign.shape_of(X)
+        shape = shape_of(X)
         if not shape or not shape[0]:
             raise ValueError(f"X must hold at least one row; got 0 samples, in the shape {shape}.")
         # Texts and lists of tokens have no width.
@@ -77,7 +78,7 @@ class _SubbaggingEstimator(StableEstimator):
         # y comes first, since validating it alone forgets the feature names.
         y = validate_data(self, y=y, y_numeric=not is_classifier(self)) if reset else np.ravel(y)
         X = self._rows(X, reset=reset)
-        if (rows := foreign.shape_of(X)[0]) != len(y):
+        if (rows := shape_of(X)[0]) != len(y):
             raise ValueError(f"X and y have inconsistent numbers of samples: {rows:,} and {len(y):,}.")
         return X, y
 

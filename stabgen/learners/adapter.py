@@ -2,23 +2,35 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, ClassVar, Literal
+from functools import cached_property, partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from stabgen.fingerprint import is_plain
-from stabgen.learners import bare, estimator_losses, foreign, refitting, requirements
-from stabgen.learners.base import LOSS_BOUND, SCALE, Learner
-from stabgen.learners.loading import instantiate, seeded
-from stabgen.learners.losses import REGRESSION_LOSSES, name_with_target_bound
-from stabgen.learners.randomisation import is_randomised
-from stabgen.learners.row_losses import Loss, checked_loss, resolve_loss
-from stabgen.learners.trainable import has_proof
-from stabgen.samples import Finite, Population, Sampled
-from stabgen.validation import ArgumentError, Floats, Integers, one_of
+from stabgen.core.learner import Learner
+from stabgen.core.loss import LOSS_BOUND, Loss, OfModel
+from stabgen.core.population import Finite, Population, Sampled
+from stabgen.fingerprint import is_known_class
+from stabgen.learners import bare, estimator_losses, foreign, requirements
+from stabgen.learners.as_estimator import AsEstimator
+from stabgen.learners.base import SCALE, BuiltIn
+from stabgen.learners.ensemble import ConstantModel
+from stabgen.learners.loading import fresh_copy, instantiate
+from stabgen.learners.losses import REGRESSION_LOSSES
+from stabgen.learners.row_losses import checked_loss, resolve_loss
+from stabgen.learners.seeding import Seeder, parts_of, seeded
+from stabgen.learners.trainable import Trainable, has_proof
+from stabgen.validation import ArgumentError, Floats
+
+# Their seed only orders a solver's steps towards one answer.
+_SOLVER_SEEDS = {
+    *("ElasticNet", "Lasso", "LinearSVC", "LinearSVR", "LogisticRegression", "NuSVC", "SVC"),
+    *("PCA", "Ridge", "RidgeClassifier"),
+}
+# Where a dataset of one class is less likely than this, results have no column that counts them.
+_NEGLIGIBLE = 1e-9
 
 
 def final_step(estimator: Any) -> Any:
@@ -29,11 +41,11 @@ def final_step(estimator: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EstimatorAdapter(Learner):
-    """Fits ``class_(**params)`` to each dataset. An unset ``random_state`` is fixed at 0.
+class EstimatorAdapter(BuiltIn):
+    """Fits ``class_(**params)`` to each dataset, with the dataset's seed for every open ``random_state``.
 
     A class with ``fit(X, y)`` and ``loss(X, y)`` brings its own loss. Only stabgen's own estimators have a
-    proved gamma. ``change`` overrides the choice between removing and replacing a row to measure stability.
+    proved gamma.
     """
 
     name: ClassVar[str] = "import"
@@ -41,119 +53,75 @@ class EstimatorAdapter(Learner):
     class_: Any
     params: Mapping[str, Any] | None = None
     loss: Any = None
-    loss_bound: float | None = None
+    loss_bound: float | None = None  # type: ignore[assignment, misc]
     margin: float = 1.0
     target_bound: float | None = None
-    change: str | None = field(default=None, compare=False)
     classes: Any = field(default=None, init=False, compare=False, repr=False)
+    counted: Mapping[str, Callable[[Any], bool]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check(SCALE, "margin", "target_bound")
         self._check(LOSS_BOUND, "loss_bound")
-        if self.change is not None:
-            one_of("change", self.change, ("remove", "replace"))
-        object.__setattr__(self, "class_", instantiate("class", self.class_, self.params))
+        object.__setattr__(self, "class_", estimator := instantiate("class", self.class_, self.params))
         object.__setattr__(self, "params", None)
         object.__setattr__(self, "loss", checked_loss(self.loss))
         if self.loss is None and not (
-            estimator_losses.has_own_loss(self.class_) or hasattr(self.class_, "predict")
+            estimator_losses.has_own_loss(estimator) or hasattr(estimator, "predict")
         ):
-            raise ArgumentError("class", self.class_, "a class with predict(X) or loss(X, y)")
-
-    @cached_property
-    def row_loss(self) -> Loss:
-        """The loss of a resolved adapter, whose defaults are settled for its targets."""
-        return resolve_loss(
-            self.loss,
-            self.class_,
-            [0],
-            bound=self.loss_bound,
-            margin=self.margin,
-            target_bound=self.target_bound,
-        )
-
-    @cached_property
-    def _template(self) -> Any:
-        return seeded(self.class_, 0, keep_given=True)
+            raise ArgumentError("class", estimator, "a class with predict(X) or loss(X, y)")
+        if self.label is None:
+            steps = (
+                [step for _, step in estimator.steps]
+                if final_step(estimator) is not estimator
+                else [estimator]
+            )
+            names = " + ".join(type(step).__name__ for step in steps if hasattr(step, "fit"))
+            object.__setattr__(self, "label", names[:200])
 
     @cached_property
     def takes_kernel(self) -> bool:
         return foreign.is_pairwise(self.class_)
 
     @cached_property
-    def classifies(self) -> bool:
+    def classifies(self) -> bool:  # type: ignore[override]
         if hasattr(self.class_, "__sklearn_tags__"):
             return estimator_losses.is_classifier(self.class_)
         return isinstance(self.loss, str) and self.loss not in REGRESSION_LOSSES
 
     @property
-    def loss_name(self) -> str:
-        name = self.row_loss.name
-        return name_with_target_bound(name, self.target_bound) if isinstance(self.loss, str) else name
-
-    @property
-    def loss_description(self) -> str:
-        return self.row_loss.description
-
-    @property
-    def largest_loss(self) -> float:
-        return self.row_loss.bound
-
-    @property
-    def display_name(self) -> str:
-        steps = [step for _, step in self.class_.steps] if final_step(self.class_) is not self.class_ else []
-        names = [type(step).__name__ for step in steps or [self.class_] if hasattr(step, "fit")]
-        return self.label or " + ".join(names)
-
-    @property
     def prediction_range(self) -> float:
         return math.inf if self._predicts in ("predict", "decision_function") else 1.0
 
-    def _settings(self) -> dict[str, Any]:
-        settings = {**super()._settings(), "target_bound": self.target_bound or 1.0}
-        return {
-            name: value for name, value in settings.items() if name != "loss_bound" or value not in (None, 1)
-        }
-
     def resolve(self, population: Population, n: int) -> Learner:
-        if (ours := self._our_learner(n)) is not None:
-            return ours.resolve(population, n)
-        table = requirements.finite(self.display_name, population)
-        requirements.check_sample_size(self.display_name, table, n)
-        if self.takes_kernel:
-            requirements.check_kernel(self.display_name, table, n)
-        return self._settled(table, n)
-
-    def resolve_sampled(self, population: Sampled, n: int) -> Learner:
-        if (ours := self._our_learner(n)) is not None:
-            return ours.resolve_sampled(population, n)
-        if self.takes_kernel:
-            raise requirements.misfit(self.display_name, population, "a table, for its precomputed kernel")
-        table, learner = population.table(None, population.preview[1]), self
+        table, learner = requirements.finite(str(self.label), population), self
+        if has_proof(self.class_) and (ours := self.last_learner(table, n)) is not None:
+            return replace(ours, claimed_gamma=self.claimed_gamma).resolve(population, n)
+        table = table.for_estimator(self.class_)
         # No sample shows the range of all targets, so one that leaves [-1, 1] has no range to be scaled by.
-        is_wide = table.targets is not None and np.abs(table.targets).max() > 1
-        if is_wide and self._scales_targets and self.target_bound is None:
+        is_unscaled = isinstance(population, Sampled) and self._scales_targets and self.target_bound is None
+        if is_unscaled and table.targets is not None and np.abs(table.targets).max() > 1:
             is_open = self.loss_bound is None
             learner = replace(self, loss_bound=math.inf) if is_open else replace(self, target_bound=1.0)
-        return learner._settled(table, n)
+        return learner.with_defaults(table, n)
 
-    def _our_learner(self, n: int) -> Learner | None:
-        """The learner inside one of our estimators, where its proved constant covers the chosen loss."""
-        if not has_proof(self.class_) or callable(self.loss) or self.loss_bound not in (None, 1):
+    def last_learner(self, table: Finite, n: int) -> Trainable | None:
+        """The learner of our estimator that this is or ends in, if its constant covers the chosen loss."""
+        if not self._ends_in_proof(table) or callable(self.loss) or self.loss_bound not in (None, 1):
             return None
-        ours = self._template.learner_at(n)
-        if self.change not in (None, own := "replace" if ours.is_randomised else "remove"):
-            raise ArgumentError("change", self.change, f"{own}, which this estimator's constant is about")
-        chosen = {
-            name: value
-            for name in ("margin", "target_bound")
-            if (value := getattr(self, name)) not in (None, 1)
-        }
-        learner: Learner = replace(
-            ours, claimed_gamma=self.claimed_gamma, loss=self.loss or ours.loss, **chosen
-        )
-        return learner
+        ours: Trainable = seeded(final_step(self.class_), 0, keep_given=True).learner_at(n)
+        scales = {name: getattr(self, name) for name in ("margin", "target_bound")}
+        chosen = {name: value for name, value in scales.items() if value not in (None, 1)}
+        return replace(ours, loss=self.loss or ours.loss, **chosen)
+
+    def _ends_in_proof(self, table: Finite) -> bool:
+        """One of our regressors has no proof on targets beyond 1, unless a bound on them was stated."""
+        last = final_step(self.class_)
+        if not has_proof(last) or getattr(last, "target_bound", 1) is not None or self.target_bound:
+            return has_proof(last)
+        return table.targets is None or np.abs(table.targets).max() <= 1 + requirements.ROUNDING
 
     @property
     def _scales_targets(self) -> bool:
@@ -163,69 +131,82 @@ class EstimatorAdapter(Learner):
         )
         return is_named and not self.classifies and self.loss_bound in (None, 1)
 
-    def _settled(self, table: Finite, n: int) -> "EstimatorAdapter":
-        learner = self.for_targets(table, n)
-        learner.rows_of(table)
-        return learner
-
-    def for_targets(self, table: Finite, n: int) -> "EstimatorAdapter":
+    def with_defaults(self, population: Finite, n: int) -> Self:
         """This adapter with the classes, the default loss and the scale that the table's targets give it."""
         changes: dict[str, Any] = {}
-        if has_proof(self.class_):  # its strength must not follow the size of a dataset that lost a row
-            changes["params"] = self.class_.pinned_params(n)
-        classes = requirements.classes(table)
-        if self.loss is None and not estimator_losses.has_own_loss(self.class_):
+        label, classes = str(self.label), requirements.classes(population)
+        if self._ends_in_proof(population):  # its strength must not follow a dataset that lost a row
+            last = final_step(changes.setdefault("class_", fresh_copy(self.class_)))
+            last.set_params(**last.pinned_params(n))
+            if last is not changes["class_"] and (ours := self.last_learner(population, n)):
+                own = Loss(OfModel(_of_last_step, ours), 1.0, ours.own_loss().name, ours.loss_description)
+                changes |= {"loss": own, "target_bound": None}
+        if self.loss is None and "loss" not in changes and not estimator_losses.has_own_loss(self.class_):
             changes["loss"] = estimator_losses.default_loss_name(
                 self.class_, 0 if classes is None else len(classes)
             )
             if classes is not None and len(classes) == 2 and not hasattr(self.class_, "__sklearn_tags__"):
                 warnings.warn(
-                    f"{self.display_name} does not say whether it classifies, so it is scored as a "
-                    "regressor, by a squared error that is scaled into [0, 1]. Give the loss zero_one for "
-                    "its error rate, or squared to keep this.",
+                    f"{label} does not say whether it classifies, so it is scored as a regressor, by a "
+                    "squared error that is scaled into [0, 1]. Give the loss zero_one for its error rate, or "
+                    "squared to keep this.",
                     stacklevel=2,
                 )
-        if self._scales_targets and self.target_bound is None and table.targets is not None:
-            largest = float(np.abs(table.targets).max())
-            changes["target_bound"] = largest if largest > 1 + requirements.ROUNDING else 1.0
         learner = replace(self, **changes)
+        if learner._scales_targets and self.target_bound is None:
+            largest = float(np.abs(requirements.targets(label, population, -math.inf, math.inf)).max())
+            learner = replace(learner, target_bound=largest if largest > 1 + requirements.ROUNDING else 1.0)
+        if learner.classifies and isinstance(learner.loss, str) and learner.loss != "zero_one":
+            requirements.signs(label, population)
         object.__setattr__(learner, "classes", classes)
-        _ = learner.row_loss
+        if learner._refuses_one_class:
+            shares = np.bincount(
+                np.unique(requirements.labels(label, population), return_inverse=True)[1],
+                population.probabilities,
+            )
+            if shares.max() ** n > _NEGLIGIBLE:
+                object.__setattr__(learner, "counted", {"one_class": _is_constant})
+        learner.own_loss()
         return learner
 
     def rows_of(self, population: Finite) -> tuple[Any, Any]:
-        name, bound = self.display_name, self.target_bound or 1.0
+        table, bound = population.for_estimator(self.class_), self.target_bound or 1.0
         if self._scales_targets:
-            return population.features, requirements.targets(name, population, -bound, bound)
-        if self.classifies and isinstance(self.loss, str) and self.loss != "zero_one":
-            requirements.signs(name, population)
-        return super().rows_of(population)
-
-    def sampled_rows(self, population: Sampled, X: Any, y: Any) -> tuple[Any, Any]:
-        return X, self.rows_of(population.table(None, y))[1] if self._scales_targets else y
+            return table.X, requirements.targets(str(self.label), table, -bound, bound)
+        return table.X, requirements.labels(str(self.label), table) if self.classifies else table.y
 
     def fit(self, X: Any, y: Any) -> Any:
-        return foreign.fitted(self._template, X, y)
+        return self.fit_seeded(X, y, 0)
 
-    def fit_rows(self, X: Any, y: Any, rows: Integers) -> Any:
-        return foreign.fitted(self._template, X, y, rows, is_bare=self._is_bare)
+    def fit_seeded(self, X: Any, y: Any, seed: int) -> Any:
+        if self._refuses_one_class and (y == y[0]).all():
+            return ConstantModel(y[0], self.classes)
+        if self._is_bare:
+            is_open = getattr(self.class_, "random_state", 0) is None
+            if (model := bare.fitted(self.class_, X, y, seed if is_open else None)) is not None:
+                return model
+        return foreign.fitted(self.class_, X, y, make=partial(self._seeder, seed))
+
+    @cached_property
+    def _refuses_one_class(self) -> bool:
+        """As many classifiers do. A learner, or a class with its own loss, has a rule for every dataset."""
+        has_rule = isinstance(self.class_, AsEstimator) or estimator_losses.has_own_loss(self.class_)
+        return self.classifies and self.classes is not None and not has_rule
+
+    @cached_property
+    def _seeder(self) -> Seeder:
+        return Seeder(self.class_, keep_given=True)
 
     @cached_property
     def _is_bare(self) -> bool:
-        return bare.is_bare(self._template) and not self.takes_kernel
+        return bare.is_bare(self.class_) and not self.takes_kernel
 
-    @property
-    def is_thread_safe(self) -> bool:
-        return self._is_bare and bare.is_thread_safe(self._template) and not callable(self.loss)
-
-    @property
-    def releases_gil(self) -> bool:
-        return self.is_thread_safe and bare.is_tree(self._template)
+    def own_loss(self) -> Loss:
+        scales = {"margin": self.margin, "target_bound": self.target_bound}
+        return resolve_loss(self.loss, self.class_, [0], bound=self.loss_bound, **scales)
 
     def losses(self, model: Any, X: Any, y: Any) -> Floats:
-        if self._is_bare and isinstance(self.loss, str):
-            model = bare.for_scoring(model, X, self.loss)
-        return self.row_loss(model, X, y)
+        return self.own_loss()(model, X, y)
 
     @cached_property
     def _predicts(self) -> Literal["predict_proba", "decision_function", "labels", "predict"]:
@@ -259,30 +240,52 @@ class EstimatorAdapter(Learner):
             [np.ravel(each.toarray() if hasattr(each, "toarray") else each) for each in layers]
         )
 
-    def change_for(self, population: Any, n: int) -> Literal["remove", "replace"]:
-        X, y = refitting.check_repeatable_fits(self, population, n)
-        tree = self.class_
-        # Its seed only breaks ties between equally good splits, which some datasets have and others lack.
-        is_greedy_tree = (
-            is_plain(tree) and getattr(tree, "splitter", None) == "best" and not tree.max_features
+    @cached_property
+    def _seeded_parts(self) -> list[Any]:
+        return [part for part in parts_of(self.class_) if _seed_may_matter(part)]
+
+    @cached_property
+    def is_randomised(self) -> bool:  # type: ignore[override]
+        """Whether it is known to shuffle, to resample or to draw splits, even where trial fits agree."""
+        draws = (
+            getattr(part, "shuffle", None) is True
+            or getattr(part, "bootstrap", None) is True
+            or bare.is_tree(part)
+            for part in self._seeded_parts
         )
-        return "remove" if is_greedy_tree and self.change is None else self.change_on(X, y)
+        learners = (part.learner_at(10**6) if has_proof(part) else part for part in parts_of(self.class_))
+        return any(draws) or any(each.is_randomised for each in learners if isinstance(each, Learner))
 
-    def change_on(
-        self, X: Any, y: Any, *, seed: int = 0, losses: Floats | None = None
-    ) -> Literal["remove", "replace"]:
-        """As `change_for`, from trial fits to these rows. ``losses`` are theirs, if they are known."""
+    @property
+    def is_library_code(self) -> bool:
+        """Whether all its parts are scikit-learn's or ours."""
+        return all(is_known_class(type(part)) for part in parts_of(self.class_))
 
-        def losses_after(estimator: Any, order: Integers | None) -> Floats:
-            model = foreign.fitted(estimator, X, y, order)
-            return self.row_loss(model, foreign.take(X, None, order if self.takes_kernel else None), y.copy())
+    def reseeded(self, seed: int) -> Self | None:
+        """The same with another seed in the place of every one, or None if no seed can matter."""
+        if not self._seeded_parts:
+            return None
+        other = replace(self, class_=seeded(self.class_, seed))
+        object.__setattr__(other, "classes", self.classes)
+        return other
 
-        with warnings.catch_warnings(action="ignore"):  # the same ones come from the real fits
-            try:
-                losses = losses_after(self._template, None) if losses is None else losses
-            except Exception as error:
-                raise ValueError(
-                    f"A trial fit of {self.display_name} failed. {type(error).__name__}: {error}"
-                ) from error
-            is_replaced = is_randomised(self._template, losses, losses_after, seed)
-        return "replace" if (is_replaced if self.change is None else self.change == "replace") else "remove"
+
+def _seed_may_matter(part: Any) -> bool:
+    """A plain tree's seed only breaks ties between equally good splits."""
+    if bare.is_tree(part):
+        return part.splitter != "best" or bool(part.max_features)
+    return hasattr(part, "random_state") and type(part).__name__ not in _SOLVER_SEEDS
+
+
+def _is_constant(model: Any) -> bool:
+    return isinstance(model, ConstantModel)
+
+
+def _of_last_step(learner: Learner, pipeline: Any, X: Any, y: Any) -> Floats:
+    """The loss that the constant of a pipeline's last step is about."""
+    if isinstance(pipeline, ConstantModel):
+        return np.asarray(pipeline.predict(X) != y, dtype=np.float64)
+    while (last := final_step(pipeline)) is not pipeline:
+        X, pipeline = pipeline[:-1].transform(X) if len(pipeline) > 1 else X, pipeline[-1]
+    with warnings.catch_warnings(action="ignore"):  # its fit has warned of rows beyond its bounds
+        return learner.losses(last.model_, *last.bounded_rows(X, y))

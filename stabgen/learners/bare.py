@@ -19,15 +19,6 @@ def is_bare(estimator: Any) -> bool:
     return all(isinstance(value, str | int | float | None) for value in vars(estimator).values())
 
 
-def is_thread_safe(estimator: Any) -> bool:
-    """For a bare estimator. LIBLINEAR and LIBSVM have one random generator for the whole process.
-
-    The Newton-Cholesky solver finds a singular matrix through the warning filters, which threads share too.
-    """
-    package, solver = type(estimator).__module__.split(".")[1], getattr(estimator, "solver", None)
-    return package not in ("svm", "calibration") and solver not in ("liblinear", "newton-cholesky")
-
-
 def _is_safe(values: Any) -> bool:
     """Floats must stay finite in single precision, to which trees convert them."""
     if type(values) is not np.ndarray or not values.size:
@@ -79,7 +70,9 @@ class _Direct:
 
 
 def for_scoring(model: Any, X: Any, loss: str) -> Any:
-    """A bare estimator's ``model``, or a quicker stand-in that gives the named ``loss`` on X alike."""
+    """The ``model``, or for one of scikit-learn's own a quicker stand-in that gives the named ``loss``."""
+    if not type(model).__module__.startswith("sklearn."):
+        return model
     is_linear = type(model).__name__ in ("LogisticRegression", "LinearSVC") and len(model.classes_) == 2
     uses = ("zero_one", "ramp", "symmetric_ramp") if is_linear else ("zero_one", "squared", "absolute")
     return _Direct(model) if (is_linear or is_tree(model)) and loss in uses and _is_table(X) else model

@@ -9,18 +9,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from stabgen.bisection import bracket
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Finite, Population, Sampled, Samples, project
+from stabgen.core.protocols import Refits, refitting_by
+from stabgen.core.risks import Evaluator, Risks
 from stabgen.guarantees import Stability
 from stabgen.learners import requirements
-from stabgen.learners.base import SCALE, TARGET_GAMMA, Evaluator, Risks, default_gamma
+from stabgen.learners.base import SCALE, TARGET_GAMMA, default_gamma
 from stabgen.learners.huber import huber_negative_gradient
 from stabgen.learners.linear import Batch, LinearModel, SolverRows, stacked_batch_size
 from stabgen.learners.logistic import logistic_negative_gradient
-from stabgen.learners.measures import Outputs, Refits, refitting_by
 from stabgen.learners.scored import Scored
 from stabgen.learners.solvers import box
 from stabgen.learners.solvers.newton import Solution
 from stabgen.learners.trainable import three_digits
-from stabgen.samples import Finite, Population, Samples, project
 from stabgen.validation import (
     NON_NEGATIVE,
     SEED,
@@ -70,7 +72,7 @@ class Descent(Scored):
         """The total step length that one row's gradient gets."""
 
     @property
-    def classifies(self) -> bool:
+    def classifies(self) -> bool:  # type: ignore[override]
         return self.objective != "huber"
 
     @property
@@ -102,8 +104,11 @@ class Descent(Scored):
         return min(three_digits(scaled_C / (n * self.reach(1.0, n))), self.largest_step)
 
     def resolve(self, population: Population, n: int) -> Self:
-        learner = self.with_defaults(requirements.finite(self.name, population), n)
-        learner._fits(population)
+        table = requirements.finite(self.name, population)
+        if self.is_randomised and not isinstance(population, Sampled):
+            requirements.check_sample_size(self.name, table, n)
+        learner = self.with_defaults(table, n)
+        learner._fits(table)
         return learner
 
     def with_defaults(self, population: Finite, n: int) -> Self:
@@ -216,7 +221,6 @@ class SGD(Descent):
     max_tuning_rows: ClassVar[int] = 1500
     runs_in_threads: ClassVar[bool] = False
     is_randomised: ClassVar[bool] = True
-    engine_version: ClassVar[int] = 2
 
     epochs: int = 5
     shuffle: bool = True
@@ -235,10 +239,6 @@ class SGD(Descent):
         if not math.isfinite(self.loss_function.lipschitz):
             return None
         return Stability.replace_one(2 * self._gamma(self.step(n), n), loss=self.loss_description)
-
-    def resolve(self, population: Population, n: int) -> Self:
-        requirements.check_sample_size(self.name, requirements.finite(self.name, population), n)
-        return super().resolve(population, n)
 
     def descend(self, table: SolverRows, rows: Integers, *, is_single: bool = False) -> Floats:
         """The weights of each dataset, given as a line of ``rows`` of the table."""

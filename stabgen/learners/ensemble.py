@@ -8,17 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.learners import foreign
+from stabgen.rows import shape_of
 from stabgen.validation import Floats, Integers
 
 
 @dataclass(frozen=True)
 class ConstantModel:
-    """The model of a bag that holds one class, which many classifiers refuse."""
+    """The model of rows that hold one class, which many classifiers refuse, out of the ``classes_``."""
 
     label: Any
+    classes_: Any = None
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return np.full(foreign.shape_of(X)[0], self.label)
+        return np.full(shape_of(X)[0], self.label)
+
+    def predict_proba(self, X: Any) -> Floats:
+        return np.asarray(self.predict(X)[:, None] == self.classes_, dtype=np.float64)
+
+    def decision_function(self, X: Any) -> Floats:
+        """A margin of 1, as a support vector machine would give."""
+        scores = 2 * self.predict_proba(X) - 1
+        return scores[:, -1] if len(self.classes_) <= 2 else scores
 
 
 @dataclass(frozen=True)

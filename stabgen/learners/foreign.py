@@ -3,123 +3,17 @@
 The estimator only ever gets copies, since it may write into what it is given or keep it.
 """
 
-import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stabgen.learners import bare
 from stabgen.learners.estimator_losses import has_own_loss, is_classifier, one_for_each_row
-from stabgen.learners.loading import fresh_copy, seeded
+from stabgen.learners.loading import fresh_copy
+from stabgen.rows import shape_of, take
 from stabgen.validation import Integers
-
-
-def as_rows(X: Any) -> Any:
-    """``X`` in a form whose rows can be taken. Frames, texts and records keep their type."""
-    from scipy import sparse
-
-    if sparse.issparse(X):
-        return X if X.format in ("csr", "csc") else X.tocsr()
-    if isinstance(X, list | tuple):
-        # An array of texts would pad each to the longest, and one of mixed cells would make all of them text.
-        first = X[0] if len(X) else None
-        with suppress(ValueError):
-            if not isinstance(first, str | bytes) and (numbers := np.asarray(X)).dtype.kind in "biufc":
-                return numbers
-        return list(X)
-    return X if hasattr(X, "iloc") or _library_of(X) in ("polars", "pyarrow") else np.asarray(X)
-
-
-def _library_of(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
-
-
-def shape_of(X: Any) -> tuple[int, ...]:
-    """The shape of the result of `as_rows`. A list has only a length."""
-    return tuple(X.shape) if hasattr(X, "shape") else (len(X),)
-
-
-def copied(X: Any) -> Any:
-    """A copy that shares nothing that can be changed, not even a list in a cell."""
-    if _library_of(X) == "pyarrow":
-        return X
-    if not hasattr(X, "iloc"):
-        return copy.deepcopy(X)
-    import pandas as pd
-
-    if X.ndim == 1:
-        if X.dtype != object:
-            return X.copy()
-        return pd.Series(copy.deepcopy(X.to_numpy()), index=X.index.copy(), name=X.name, dtype=object)
-    frame = X.copy()
-    for column, dtype in enumerate(X.dtypes):
-        if pd.api.types.is_object_dtype(dtype):
-            frame.isetitem(column, copied(X.iloc[:, column]))
-    return frame
-
-
-def take(X: Any, rows: Integers | None = None, columns: Integers | None = None) -> Any:
-    """A copy of the ``rows`` and ``columns`` at these positions. None takes all."""
-    if isinstance(X, np.ndarray) and X.dtype != object and rows is None and columns is None:
-        return X.copy(order="K")
-    if isinstance(X, np.ndarray) and X.dtype != object and rows is not None:
-        return X[rows] if columns is None else X[np.ix_(rows, columns)]
-    from sklearn.utils import _safe_indexing
-
-    X = _safe_indexing(X, rows)
-    if columns is not None:
-        # Column names would name training rows, which differ from fit to fit and may repeat.
-        X = (X if hasattr(X, "tocsr") else np.asarray(X))[:, columns]
-    return copied(X)
-
-
-def stacked(first: Any, second: Any) -> Any:
-    """The rows of ``first`` and then those of ``second``, in the type and the column order of ``first``."""
-    import pandas as pd
-    from scipy import sparse
-
-    if isinstance(first, list):
-        return [*first, *second]
-    if shape_of(first)[1:] != shape_of(second)[1:] and not isinstance(second, list):
-        raise ValueError(f"its shape is {shape_of(first)}; got {shape_of(second)}")
-    if sparse.issparse(first):
-        return sparse.vstack([first, sparse.csr_array(second)], format="csr")
-    if isinstance(first, np.ndarray):
-        return np.concatenate([first, second.toarray() if sparse.issparse(second) else np.asarray(second)])
-    if len(shape_of(first)) == 1:
-        cells = (
-            [*first, *second] if _library_of(first) != "pyarrow" else [*np.array(first), *np.array(second)]
-        )
-        return pd.Series(cells, name=first.name) if hasattr(first, "iloc") else cells
-    names = _column_names(first)
-    if _column_names(second) is None:
-        second = pd.DataFrame(second, columns=names)
-    if set(_column_names(second)) != set(names):
-        raise ValueError(f"it has {names!r:.200}; got {_column_names(second)!r:.200}")
-    if hasattr(first, "iloc"):
-        return pd.concat(
-            [first, second if hasattr(second, "iloc") else second.to_pandas()], ignore_index=True
-        )
-    return _stacked_by_arrow(first, second, names)
-
-
-def _stacked_by_arrow(first: Any, second: Any, names: list[str]) -> Any:
-    import pyarrow as pa
-
-    more = pa.Table.from_pandas(second, preserve_index=False) if hasattr(second, "iloc") else second
-    if _library_of(first) == "polars":
-        import polars as pl  # type: ignore[import-not-found, unused-ignore]
-
-        return pl.concat([first, pl.DataFrame(more).select(names)], how="vertical_relaxed")
-    return pa.concat_tables([pa.table(first), pa.table(more).select(names)], promote_options="permissive")
-
-
-def _column_names(X: Any) -> Any:
-    names = getattr(X, "column_names" if _library_of(X) == "pyarrow" else "columns", None)
-    return None if names is None else list(names)
 
 
 def is_pairwise(estimator: Any) -> bool:
@@ -169,26 +63,18 @@ def fitted(
     y: NDArray[Any],
     rows: Integers | None = None,
     *,
-    seed: int | None = None,
+    make: Callable[[], Any] | None = None,
     order: NDArray[Any] | None = None,
-    is_bare: bool = False,
 ) -> Any:
     """A fresh copy of ``template``, fitted to ``rows`` (all by default), and to their columns of a kernel.
 
-    A ``seed`` replaces its every ``random_state``. A classifier that refuses the labels, as XGBoost refuses
-    all but 0, 1, 2, ..., gets those numbers for the rows' classes, sorted or in the given ``order``.
-    ``is_bare`` says that `bare.is_bare` holds.
+    ``make`` makes the copy, if it needs a seed. A classifier that refuses the labels, as XGBoost refuses all
+    but 0, 1, 2, ..., gets those numbers for the rows' classes, sorted or in the given ``order``.
     """
-    if (
-        is_bare
-        and rows is not None
-        and (model := bare.fitted(template, take(X, rows), y[rows], seed)) is not None
-    ):
-        return model
     labels, columns = y if rows is None else y[rows], rows if is_pairwise(template) else None
 
     def fit(targets: NDArray[Any]) -> Any:
-        model = fresh_copy(template) if seed is None else seeded(template, seed)
+        model = make() if make else fresh_copy(template)
         model.fit(take(X, rows, columns), targets.copy())
         return model
 
@@ -207,7 +93,11 @@ def fitted(
 
 def _may_be_recoded(template: Any) -> bool:
     """Not if a setting names labels, since it would then apply to other classes."""
-    if not is_classifier(template) or has_own_loss(template) or _library_of(template) == "stabgen":
+    if (
+        not is_classifier(template)
+        or has_own_loss(template)
+        or type(template).__module__.startswith("stabgen.")
+    ):
         return False
     settings = template.get_params() if hasattr(template, "get_params") else {}
     return not any(

@@ -7,18 +7,20 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Finite, Population, Samples
+from stabgen.core.protocols import Refits, refitting_by
+from stabgen.core.risks import Evaluator, Risks
 from stabgen.guarantees import Stability
 from stabgen.learners import requirements
-from stabgen.learners.base import Evaluator, Learner, Risks
-from stabgen.learners.measures import Outputs, Refits, refitting_by
-from stabgen.samples import Finite, Population, Samples
+from stabgen.learners.base import BuiltIn
 from stabgen.validation import Floats, Range
 
 _GAMMA = Range("a number from 0 to 0.5", 0, 0.5, includes_low=True, includes_high=True)
 
 
 @dataclass(frozen=True, kw_only=True)
-class CoinInstance(Learner, ABC):
+class CoinInstance(BuiltIn, ABC):
     """A loss with remove-one stability exactly ``gamma``, whose risks follow from the share of ones."""
 
     runs_in_threads: ClassVar[bool] = True

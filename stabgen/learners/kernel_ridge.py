@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from stabgen.core.protocols import LeftOutScores
 from stabgen.learners.kernels import BatchSolver, Kernelised, fourier_features, gaussian_kernel, row_blocks
-from stabgen.learners.linear import LeftOutScores, PenalisedLinear
+from stabgen.learners.linear import PenalisedLinear
 from stabgen.learners.ridge import Ridge
 from stabgen.learners.solvers import box
 from stabgen.learners.solvers.rows import SharedRows

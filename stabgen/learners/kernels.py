@@ -8,13 +8,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Finite, Population, Sampled, Samples
+from stabgen.core.protocols import Refits, refitting_by
+from stabgen.core.risks import Evaluator, Risks
 from stabgen.learners import requirements
-from stabgen.learners.base import SCALE, Evaluator, Risks
+from stabgen.learners.base import SCALE
 from stabgen.learners.linear import SIMULATION_TOLERANCE, LinearModel, PenalisedLinear, SolverRows
-from stabgen.learners.measures import Outputs, Refits, refitting_by
 from stabgen.learners.scored import Penalised
 from stabgen.learners.trainable import ParameterGrid, Settings
-from stabgen.samples import Finite, Population, Sampled, Samples
 from stabgen.validation import COUNT, SEED, Floats, Integers, whole_numbers
 
 _MAX_STORED_VALUES = 2**24
@@ -110,7 +112,6 @@ class Kernelised(Penalised):
     """
 
     linear_class: ClassVar[type[PenalisedLinear]]
-    engine_version: ClassVar[int] = 2
 
     bandwidth: float = 1.0
     random_features: int | None = None
@@ -167,7 +168,8 @@ class Kernelised(Penalised):
     def resolve(self, population: Population, n: int) -> Self:
         table = requirements.finite(self.name, population)
         self.targets_of(table)
-        size = len(table.features)
+        size = n if isinstance(population, Sampled) else len(table.y)
+        requirements.features(self.name, table)
         self.check_size(size if self.random_features else min(n, size))
         return self.pinned(n)
 
@@ -201,14 +203,7 @@ class Kernelised(Penalised):
         return 32 if size**2 <= _MAX_STORED_VALUES else min(32, 10**9 // min(n, size) ** 3)
 
     def rows_of(self, population: Finite) -> tuple[Floats, Floats]:
-        return population.features, self.targets_of(population)
-
-    def resolve_sampled(self, population: Sampled, n: int) -> Self:
-        self.check_size(n)
-        return self.resolve(population.table(*population.preview), n)
-
-    def sampled_rows(self, population: Sampled, X: Any, y: Any) -> tuple[Floats, Floats]:
-        return self.rows_of(population.table(X, y))
+        return requirements.features(self.name, population), self.targets_of(population)
 
     def evaluator(self, population: Finite, n: int) -> Evaluator:
         C, probabilities = self.cost(n), population.probabilities

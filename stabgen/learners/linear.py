@@ -4,16 +4,17 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from stabgen.learners.base import Evaluator, Risks
-from stabgen.learners.measures import Outputs, Refits, refitting_by
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Finite, Samples, comes_as_indices
+from stabgen.core.protocols import LeftOutScores, Refits, refitting_by
+from stabgen.core.risks import Evaluator, Risks
 from stabgen.learners.scored import Penalised, Scored
 from stabgen.learners.solvers.newton import Solution, norms, per_dataset
 from stabgen.learners.solvers.rows import Rows, SharedRows
-from stabgen.samples import Finite, Samples, comes_as_indices
 from stabgen.validation import Floats, Integers
 
 SIMULATION_TOLERANCE = 1e-6
@@ -23,8 +24,6 @@ _SHARE_OF_A_CHANGE, _ATTAINABLE_TOLERANCE = 1e-6, 3e-14
 _CACHED_VALUES = 2**15
 # With more features, one matrix product scores a batch faster than compiled code does.
 _MAX_FEATURES_FOR_FUSED_RISKS = 16
-# A larger population makes calls long, and a copy for each process dear.
-_MAX_VALUES_FOR_PROCESSES = 2**18
 
 
 @dataclass(frozen=True)
@@ -143,6 +142,11 @@ Solver = Callable[[Batch], Solution]
 class PenalisedLinear(Penalised):
     """A penalised linear learner supplies ``solver`` and ``score_stability``; all else follows here."""
 
+    _hooks: ClassVar[tuple[str, ...]] = (
+        *("score_stability", "solver", "kappa"),
+        *("name", "classifies", "default_loss", "gives_probabilities", "runs_in_threads", "strength_name"),
+    )
+
     @abstractmethod
     def solver(self, table: SolverRows, C: float, tolerance: float, typical: Floats | None = None) -> Solver:
         """A function that fits batches from ``table``, to within ``tolerance`` in the weights.
@@ -182,10 +186,6 @@ class PenalisedLinear(Penalised):
     def batch_size(self, population: Finite, n: int) -> int:
         return stacked_batch_size(population, n)
 
-    def makes_short_calls(self, population: Finite, n: int) -> bool:
-        # Each process would have to load the compiled code, whose calls are long.
-        return population.features.size <= _MAX_VALUES_FOR_PROCESSES and not self.is_fused(population, n)
-
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """The weights after removing each of the rows ``removed`` in turn, with C unchanged."""
         table = SolverRows(self, X, y)
@@ -196,7 +196,7 @@ class PenalisedLinear(Penalised):
 
     def scores_without(
         self, X: Floats, y: Floats, removed: Integers, probes: Floats
-    ) -> Iterator["LeftOutScores"]:
+    ) -> Iterator[LeftOutScores]:
         """Exact leave-one-out scores, a block of the rows ``removed`` at a time."""
         weights, errors = self.weights_without(X, y, removed)
         own, error = np.vecdot(weights, X[removed]), self.loss_error(float(errors.max()))
@@ -204,14 +204,6 @@ class PenalisedLinear(Penalised):
         for start in range(0, len(removed), step):
             part = slice(start, start + step)
             yield LeftOutScores(at_probes.scores(weights[part]), own[part], error)
-
-
-class LeftOutScores(NamedTuple):
-    """For each removed row, the refitted model's scores at the probes and at that row."""
-
-    at_probes: Floats
-    at_removed: Floats
-    solver_error: float
 
 
 def counts_without(removed: Integers, size: int) -> Iterator[Floats]:

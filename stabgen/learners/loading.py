@@ -17,6 +17,7 @@ def instantiate(field: str, source: Any, params: Mapping[str, Any] | None) -> An
     """An estimator from a dotted name, a class or an instance.
 
     Inside ``params``, a mapping with the key ``class`` is instantiated too, and need not be an estimator.
+    One with the key ``function`` stands for that function.
     """
     found = locate(field, source, _DOTTED_NAME) if isinstance(source, str) else source
     if not callable(getattr(found, "fit", None)):
@@ -56,6 +57,13 @@ def _argument(name: str, value: Any) -> Any:
         if not (isinstance(found, type) or hasattr(found, "fit")):
             raise ArgumentError(f"params.{name}.class", source, _DOTTED_NAME)
         return _built(found, value.get("params"))
+    if isinstance(value, Mapping) and list(value) == ["function"]:
+        field, source, allowed = f"params.{name}.function", value["function"], "the dotted path of a function"
+        if not callable(found := locate(field, source, allowed) if isinstance(source, str) else source):
+            raise ArgumentError(field, source, allowed)
+        return found
+    if type(value) is dict:  # such as a grid of parameters
+        return {key: _argument(f"{name}.{key}", item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(_argument(name, item) for item in value)
     return value
@@ -92,23 +100,3 @@ def fresh_copy(estimator: Any) -> Any:
     from sklearn.base import clone
 
     return clone(estimator, safe=False)
-
-
-def seeded(estimator: Any, seed: int, *, keep_given: bool = False) -> Any:
-    """A fresh copy whose every ``random_state``, nested ones included, is fixed.
-
-    A private estimator keeps its own, since a known seed gives its noise away. So does whatever holds one,
-    which may hand its seed down.
-    """
-    from stabgen.learners.independence import private_parts
-
-    copy = fresh_copy(estimator)
-    if hasattr(copy, "get_params"):
-        settings, states = copy.get_params(), {}
-        for name, value in settings.items():
-            owner, _, own_name = name.rpartition("__")
-            is_open = own_name == "random_state" and (value is None or not keep_given)
-            if is_open and not private_parts(settings.get(owner, copy)):
-                states[name] = seed
-        copy.set_params(**states)
-    return copy

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stabgen.bisection import bracket
+from stabgen.core.population import Finite
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, SolverRows
 from stabgen.learners.losses import miss_probability
 from stabgen.learners.solvers.newton import SmoothProblem, Solution, minimise
 from stabgen.learners.warm_start import can_fuse, smooth_solver
-from stabgen.samples import Finite
 from stabgen.validation import Floats
 
 # m sigmoid(-m) peaks at m = 1 + PEAK with the value PEAK, which is rounded up here.
@@ -31,7 +31,7 @@ def _curvature(margins: Floats, costs: Floats) -> Floats:
 
 
 def _is_fused(features: Any, n: float) -> bool:
-    return can_fuse(features) and n < _FUSED_SHARE * len(features)
+    return n < _FUSED_SHARE * len(features) and can_fuse(features)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,6 @@ class Logistic(PenalisedLinear):
     """
 
     name: ClassVar[str] = "logistic"
-    engine_version: ClassVar[int] = 2
     classifies: ClassVar[bool] = True
 
     @property

@@ -103,8 +103,10 @@ MARGIN_LOSSES = {"ramp": _ramp, "symmetric_ramp": _symmetric_ramp, "brier": _bri
 REGRESSION_LOSSES = {"squared": _squared, "absolute": _absolute}
 
 
-def name_with_target_bound(name: str, target_bound: float | None) -> str:
-    """The name of a loss, with the bound that rescales it if it is a regression loss."""
+def name_with_scale(name: str, margin: float | None, target_bound: float | None) -> str:
+    """The name of a loss, with any setting that makes it another loss, so that the two never pass for one."""
+    if name in ("ramp", "symmetric_ramp") and margin not in (None, 1):
+        return f"{name} (margin {margin:g})"
     is_rescaled = name in REGRESSION_LOSSES and target_bound not in (None, 1)
     return f"{name} (±{target_bound:g})" if is_rescaled else name
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from stabgen.core.fits import loss_of
+from stabgen.core.learner import Learner, known_stability
 from stabgen.guarantees import Stability
-from stabgen.learners.base import Learner, checked_losses
 from stabgen.learners.losses import ScoreLoss, named_loss
 from stabgen.learners.trainable import ParameterGrid, Trainable
 from stabgen.validation import ArgumentError, Floats
@@ -40,12 +41,12 @@ class PlainLearner(Trainable):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.learner.largest_loss > 1:
-            raise ArgumentError("loss_bound", self.learner.largest_loss, "at most 1 for a learner on a table")
+        if (bound := loss_of(self.learner).bound) > 1:
+            raise ArgumentError("loss_bound", bound, "at most 1 for a learner on a table")
 
     @property
-    def classifies(self) -> bool:
-        return bool(getattr(self.learner, "classifies", False))
+    def classifies(self) -> bool:  # type: ignore[override]
+        return self.learner.classifies
 
     @property
     def loss_function(self) -> ScoreLoss:
@@ -57,15 +58,21 @@ class PlainLearner(Trainable):
         return PlainModel(self.learner, self.learner.fit(X.copy(), y.copy()))
 
     def losses(self, model: PlainModel, X: Any, y: Any) -> Floats:
-        losses = self.learner.losses(model.model, X.copy(), y.copy())
-        return checked_losses(losses, len(y), self.learner.loss_description)
+        return loss_of(self.learner)(model.model, X.copy(), y.copy())
 
-    def known_stability(self, n: int) -> Stability:
+    @property
+    def loss_description(self) -> str:
+        return loss_of(self.learner).description
+
+    def stability(self, n: int) -> Stability:
         """Without a constant of its own, that which every loss in [0, 1] has."""
-        return self.learner.known_stability(n) or Stability.remove_one(1, loss=self.learner.loss_description)
+        return known_stability(self.learner, n) or Stability.remove_one(1, loss=self.loss_description)
 
     def check_trainable(self, n: int, features: int, labels: Any = None) -> None:
-        self.learner.stability(n)
+        if known_stability(self.learner, n) is None:
+            raise ValueError(
+                f"The learner {self.learner.name} has no gamma for its loss ({self.loss_description})."
+            )
 
     @classmethod
     def selection_grid(cls, n: int, *, classifies: bool) -> ParameterGrid:

@@ -1,11 +1,13 @@
 """What learners need of a population, each with the error that says why it does not fit."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stabgen.samples import Finite, Population
+from stabgen.core.population import Finite, Population, Sampled
+from stabgen.rows import shape_of
 from stabgen.validation import ArgumentError, Floats
 
 MAX_LISTED_ROWS = 10**6
@@ -15,14 +17,17 @@ ROUNDING = 1e-9
 _UNBOUNDED = "With loss_bound set to infinity, the learner runs without this need and without a proved gamma"
 
 
-def misfit(learner: str, population: Population, need: str) -> ValueError:
+def misfit(learner: str, population: Population | Finite, need: str) -> ValueError:
     """The error for a learner that does not fit a population."""
     return ValueError(
         f"The learner {learner} does not fit the population {population.name}: it needs {need}."
     )
 
 
-def finite(learner: str, population: Population) -> Finite:
+def finite(learner: str, population: Population | Finite) -> Finite:
+    """The population's rows, or those of a sampler that are set aside for settling defaults."""
+    if isinstance(population, Sampled):
+        return population.table(*population.preview)
     if not isinstance(population, Finite):
         raise misfit(learner, population, "a table of rows, as in synthetic, breast_cancer or table")
     return population
@@ -39,7 +44,7 @@ def classes(population: Finite) -> NDArray[Any] | None:
     """The labels of these rows, with those of the sampler that drew them."""
     if population.labels is None:
         return None
-    known = getattr(population, "classes", None)
+    known = population.classes
     return np.unique(population.labels) if known is None else np.union1d(known, population.labels)
 
 
@@ -49,7 +54,7 @@ def signs(learner: str, population: Finite) -> Floats:
     assert found is not None
     if len(found) > 2:
         raise misfit(learner, population, f"two classes, and there are {len(found):,}")
-    if (known := getattr(population, "classes", None)) is not None and len(known) == 1:
+    if population.classes is not None and len(population.classes) == 1:
         # Coding each sample by its own labels would give one label both signs.
         raise misfit(learner, population, "two classes, and a large trial sample held only one")
     if len(found) == 1 and population.targets is not None:
@@ -69,9 +74,16 @@ def targets(learner: str, population: Finite, low: float, high: float) -> Floats
     return values.clip(low, high)
 
 
+def features(learner: str, population: Finite) -> Floats:
+    try:
+        return population.features
+    except ValueError as error:
+        raise misfit(learner, population, f"rows of numbers. {str(error).rstrip('.')}") from None
+
+
 def bounded_features(learner: str, population: Finite, bound: float) -> None:
     with np.errstate(over="ignore"):
-        lengths = np.linalg.norm(population.features, axis=1)
+        lengths = np.linalg.norm(features(learner, population), axis=1)
     # Rows normalised in single precision miss the sphere by about 1e-7; the learner projects those.
     if lengths.max() > bound * (1 + 1e-6):
         found = f"row {lengths.argmax()} has norm {lengths.max():.6g}. Scale the rows, or raise feature_bound"
@@ -80,7 +92,7 @@ def bounded_features(learner: str, population: Finite, bound: float) -> None:
 
 def check_kernel(learner: str, population: Finite, n: int) -> None:
     """An estimator that takes a precomputed kernel needs a population whose features are that kernel."""
-    if len(set(population.features.shape)) != 1:
+    if len(set(shape_of(population.X))) != 1:
         need = "a square matrix of features, since the estimator takes a precomputed kernel or distances"
         raise misfit(learner, population, need)
     if n > _MAX_KERNEL_ROWS:
@@ -89,7 +101,7 @@ def check_kernel(learner: str, population: Finite, n: int) -> None:
 
 def check_sample_size(learner: str, population: Finite, n: int) -> None:
     """Refuse an n that is too large for a learner that needs the rows themselves, not their counts."""
-    most = min(MAX_LISTED_ROWS, MAX_LISTED_VALUES // population.features.shape[1])
+    most = min(MAX_LISTED_ROWS, MAX_LISTED_VALUES // math.prod(shape_of(population.X)[1:]))
     if n > most:
         allowed = f"at most {most:,} for the learner {learner}, which needs every row of a dataset"
         raise ArgumentError("n", n, allowed, "The penalised learners work on counts, at any n.")

@@ -8,12 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from stabgen.bisection import bracket
-from stabgen.learners.base import Evaluator, Risks
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Finite, Samples, comes_as_indices
+from stabgen.core.protocols import Edit, Refits
+from stabgen.core.risks import Evaluator, Risks
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, SolverRows
-from stabgen.learners.measures import Edit, Outputs, Refits
 from stabgen.learners.solvers.newton import Solution, norms
 from stabgen.learners.squared_risks import SquaredRisks
-from stabgen.samples import Finite, Samples, comes_as_indices
 from stabgen.validation import Floats, Integers
 
 
@@ -114,6 +115,10 @@ class Ridge(PenalisedLinear):
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """By Sherman-Morrison: w - u_i (y_i - <x_i, w>) / (1 - <x_i, u_i>), with u_i = A^-1 x_i."""
         alpha = 1 / (2 * self.cost(len(y)))
+        if X.shape[1] > len(y):  # every solution lies in the span of the rows
+            basis, coordinates = np.linalg.qr(X.T)
+            weights, errors = self.weights_without(coordinates.T, y, removed)
+            return Solution(weights @ basis.T, errors)
         matrix, moments = X.T @ X + alpha * np.eye(X.shape[1]), X.T @ y
         rows, targets = X[removed], y[removed]
         inverse = np.linalg.inv(matrix)

@@ -1,100 +1,17 @@
 """The ``loss`` that a user names or passes, as a function that gives a fitted model's loss on each row."""
 
-import inspect
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from stabgen.importing import is_dotted, locate, name_of
-from stabgen.learners import estimator_losses
-from stabgen.learners.base import LOSS_BOUND, checked_losses
-from stabgen.learners.losses import MARGIN_LOSSES, REGRESSION_LOSSES, ScoreLoss, named_loss
-from stabgen.validation import FINITE, ArgumentError, Floats, one_of
+from stabgen.core.loss import Loss, OfModel
+from stabgen.importing import is_dotted, locate
+from stabgen.learners import bare, estimator_losses
+from stabgen.learners.losses import MARGIN_LOSSES, REGRESSION_LOSSES, ScoreLoss, name_with_scale, named_loss
+from stabgen.validation import FINITE, ArgumentError, Floats, one_of, suggestion
 
 LOSS_NAMES = (*MARGIN_LOSSES, *REGRESSION_LOSSES)
-_SCORERS_THAT_ARE_MEANS = {
-    "accuracy": "zero_one",
-    "neg_brier_score": "brier",
-    "neg_mean_absolute_error": "absolute",
-    "neg_mean_squared_error": "squared",
-}
-_PER_ROW = "a loss that each row has on its own"
-_ADVICE = f"Name one of {', '.join(LOSS_NAMES)}, or pass a function that gives a value for each row."
-
-
-@dataclass(frozen=True)
-class Loss:
-    """Keep a loss function of your own together with its bound and its name.
-
-    Pass it as ``loss=``. A bare function there is short for ``Loss(function, loss_bound)``.
-
-    Parameters
-    ----------
-    function : callable
-        ``f(y_true, y_pred)`` or ``f(model, X, y)``, which returns a value from 0 to ``bound`` for each row.
-    bound : float
-        The largest value of the loss, or infinity.
-    name, description : str, optional
-        What tables and figures call it, and its meaning in words. The default is the function's name.
-
-    Examples
-    --------
-    >>> import stabgen
-    >>> from sklearn.linear_model import Ridge
-    >>> loss = Loss(lambda y_true, y_pred: abs(y_true - y_pred), bound=float("inf"), name="distance")
-    >>> stabgen.simulate("diabetes", Ridge(), n=50, trials=30, loss=loss).summary["loss"]
-    'distance'
-    """
-
-    function: Callable[..., Any]
-    bound: float = 1.0
-    name: str = ""
-    description: str = ""
-
-    def __post_init__(self) -> None:
-        if not callable(self.function):
-            raise ArgumentError("loss", self.function, "a function f(y_true, y_pred) or f(model, X, y)")
-        name = str(self.name or name_of(self.function))
-        object.__setattr__(self, "bound", LOSS_BOUND.number("loss_bound", self.bound))
-        object.__setattr__(self, "name", name)
-        object.__setattr__(self, "description", self.description or f"the function {name}")
-
-    def __call__(self, model: Any, X: Any, y: Any) -> Floats:
-        """The fitted model's loss on each row. An error names this loss if a value is not allowed."""
-        arguments = (y, model.predict(X)) if self.takes_predictions else (model, X, y)
-        try:
-            values = self.function(*arguments)
-        except Exception as error:
-            if isinstance(self.function, _Named):
-                raise
-            raise ValueError(f"The loss {self.name} raised {type(error).__name__}: {error}") from error
-        if np.ndim(values) == 0:
-            hint = (
-                f"It gave one number for all rows, and a score such as R² means nothing on one row. {_ADVICE}"
-            )
-            raise ArgumentError("loss", self.name, _PER_ROW, hint)
-        return checked_losses(values, len(y), f"The loss {self.name}", self.bound)
-
-    @property
-    def takes_predictions(self) -> bool:
-        """Whether it is ``f(y_true, y_pred)``, as scikit-learn's metrics are, and not ``f(model, X, y)``."""
-        if isinstance(self.function, _Named):
-            return False
-        try:
-            inspect.signature(self.function).bind(None, None)
-        except TypeError:
-            return False
-        except ValueError:  # a compiled function shows no signature
-            pass
-        return True
-
-
-class _Named(partial[Floats]):
-    """One of our own functions of ``(model, X, y)``."""
 
 
 def checked_loss(loss: Any) -> Any:
@@ -106,14 +23,11 @@ def checked_loss(loss: Any) -> Any:
         return found
     if loss is None or callable(loss):
         return loss
-    name = _SCORERS_THAT_ARE_MEANS.get(str(loss), loss)
-    if isinstance(name, str) and name not in LOSS_NAMES:
-        from sklearn.metrics import get_scorer_names
-
-        if name in get_scorer_names():
-            hint = f"A score such as R² or AUC means nothing on one row, and log loss has no bound. {_ADVICE}"
-            raise ArgumentError("loss", loss, f"{_PER_ROW}, in [0, 1]", hint)
-    return one_of("loss", name, LOSS_NAMES)
+    if not (isinstance(loss, str) and loss in LOSS_NAMES):
+        allowed = f"one of {', '.join(LOSS_NAMES)}, or a function that gives a value for each row"
+        hint = suggestion(loss, LOSS_NAMES) or "A score such as R² or AUC means nothing on one row."
+        raise ArgumentError("loss", loss, allowed, hint)
+    return loss
 
 
 def resolve_loss(
@@ -138,7 +52,7 @@ def resolve_loss(
         resolved = Loss(loss, bound or 1.0)
     elif loss is None and estimator_losses.has_own_loss(estimator):
         owner = f"{type(estimator).__name__}.loss"
-        return Loss(_Named(_of_own_method, owner, bound or 1.0), bound or 1.0, owner, owner)
+        return Loss(OfModel(_of_own_method), bound or 1.0, owner, owner)
     else:
         resolved = _named(loss, estimator, y, bound or 1.0, margin, target_bound)
     if (resolved.takes_predictions or not callable(loss)) and not hasattr(estimator, "predict"):
@@ -156,22 +70,29 @@ def _named(
         loss = named_loss(name, classifies=True, margin=margin or 1.0)
         if bound < 1:
             raise ArgumentError("loss_bound", bound, f"at least 1 for the loss {name}")
-        return Loss(_Named(_of_scores, loss, None), bound, name, loss.description)
+        return Loss(
+            OfModel(_of_scores, loss, None), bound, name_with_scale(name, margin, None), loss.description
+        )
     one_of("loss", name, REGRESSION_LOSSES)
     if bound != 1:
         if target_bound is not None:
             raise ArgumentError("target_bound", target_bound, "left out when loss_bound is set")
-        cap = "" if bound == math.inf else f", capped at {bound:g}"
-        plain = Loss(_Named(_of_errors, 2 if name == "squared" else 1, bound), bound, f"{name}_error")
-        return replace(plain, description=f"{name} error{cap}")
+        cap, limit = ("", "") if bound == math.inf else (f", capped at {bound:g}", f" (at most {bound:g})")
+        errors = OfModel(_of_errors, 2 if name == "squared" else 1, bound)
+        return Loss(errors, bound, f"{name}_error{limit}", f"{name} error{cap}")
     target_bound = target_bound or max(1.0, float(np.abs(FINITE.array("a regressor's y", y)).max()))
     loss = named_loss(name, classifies=False, target_bound=target_bound)
-    return Loss(_Named(_of_scores, loss, target_bound), 1.0, name, loss.description)
+    return Loss(
+        OfModel(_of_scores, loss, target_bound),
+        1.0,
+        name_with_scale(name, None, target_bound),
+        loss.description,
+    )
 
 
 def _of_scores(loss: ScoreLoss, target_bound: float | None, model: Any, X: Any, y: Any) -> Floats:
     targets = y if target_bound is None else np.asarray(y, dtype=np.float64).clip(-target_bound, target_bound)
-    return estimator_losses.estimator_losses(model, X, targets, loss)
+    return estimator_losses.estimator_losses(bare.for_scoring(model, X, loss.name), X, targets, loss)
 
 
 def _of_errors(power: int, cap: float, model: Any, X: Any, y: Any) -> Floats:
@@ -179,5 +100,5 @@ def _of_errors(power: int, cap: float, model: Any, X: Any, y: Any) -> Floats:
     return np.asarray(np.minimum(np.abs(errors) ** power, cap))
 
 
-def _of_own_method(owner: str, bound: float, model: Any, X: Any, y: Any) -> Floats:
-    return checked_losses(model.loss(X, y), len(y), owner, bound)
+def _of_own_method(model: Any, X: Any, y: Any) -> Any:
+    return model.loss(X, y)

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from stabgen.bisection import bracket
+from stabgen.core.population import Finite, Population, project
 from stabgen.guarantees import Stability
 from stabgen.learners import requirements
-from stabgen.learners.base import SCALE, TARGET_GAMMA, Learner, default_gamma
+from stabgen.learners.base import SCALE, TARGET_GAMMA, default_gamma
 from stabgen.learners.losses import ScoreLoss, miss_probability, named_loss
 from stabgen.learners.trainable import Trainable, three_digits
-from stabgen.samples import Finite, Population, Sampled, project
 from stabgen.validation import ArgumentError, Floats
 
 STRENGTHS = ("lam", "C", "alpha", "gamma")
@@ -67,10 +67,6 @@ class Scored(Trainable):
         return self.loss_function(model.scores(X), y)
 
     @property
-    def loss_name(self) -> str:
-        return self.loss_function.name
-
-    @property
     def gives_probabilities(self) -> bool:
         """Whether sigmoid(score) is meant as the probability of the second class."""
         return False
@@ -88,14 +84,8 @@ class Scored(Trainable):
     def predictions_at(self, scores: Floats) -> Floats:
         return miss_probability(-scores) if self.gives_probabilities else scores
 
-    def resolve_sampled(self, population: Sampled, n: int) -> Learner:
-        return self.resolve(population.table(*population.preview), n)
-
     def rows_of(self, population: Finite) -> tuple[Floats, Floats]:
-        return project(population.features, self.kappa), self.targets_of(population)
-
-    def sampled_rows(self, population: Sampled, X: Any, y: Any) -> tuple[Floats, Floats]:
-        return self.rows_of(self._fits(population.table(X, y)))
+        return project(self._fits(population).features, self.kappa), self.targets_of(population)
 
     def targets_of(self, population: Finite) -> Floats:
         """The population's targets as this learner sees them."""
@@ -115,7 +105,7 @@ class Scored(Trainable):
         lipschitz = self.loss_function.lipschitz
         return loss_tolerance / (self.kappa * (max(lipschitz, 1.0) if math.isfinite(lipschitz) else 1e3))
 
-    def _fits(self, population: Population) -> Finite:
+    def _fits(self, population: Population | Finite) -> Finite:
         table = requirements.finite(self.name, population)
         self.targets_of(table)
         requirements.bounded_features(self.name, table, self.feature_bound)

@@ -7,11 +7,11 @@ their mean, so few rows can be clipped.
 
 import numpy as np
 
-from stabgen.learners.base import Risks
+from stabgen.core.population import Samples
+from stabgen.core.risks import Risks
 from stabgen.learners.linear import Batch, SolverRows
 from stabgen.learners.solvers.newton import Solution, norms
 from stabgen.learners.solvers.rows import SharedRows
-from stabgen.samples import Samples
 from stabgen.validation import Floats, Integers
 
 # In units of B. Larger scores would cancel in the quadratic form, and cost more than 1e-13 of accuracy.

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from stabgen.core.population import Finite, Population
 from stabgen.guarantees import Stability
 from stabgen.learners import bare, foreign, independence, requirements
 from stabgen.learners.base import SCALE, TARGET_GAMMA, default_gamma
@@ -18,8 +19,9 @@ from stabgen.learners.ensemble import ConstantModel, Ensemble
 from stabgen.learners.estimator_losses import is_classifier
 from stabgen.learners.loading import instantiate
 from stabgen.learners.losses import ScoreLoss, named_loss
+from stabgen.learners.seeding import Seeder
 from stabgen.learners.trainable import ParameterGrid, Settings, Trainable
-from stabgen.samples import Finite, Population, Sampled
+from stabgen.rows import take
 from stabgen.validation import POSITIVE, SEED, ArgumentError, Floats, Integers, whole_numbers
 
 _CHECKED_MEMBERS = 4
@@ -58,6 +60,7 @@ class Subbagging(Trainable):
     gamma: float | None = None
     seed: int = 0
     second_class: Any = field(default=None, init=False, compare=False, repr=False)
+    skips_checks: bool = field(default=False, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,7 +80,7 @@ class Subbagging(Trainable):
             object.__setattr__(self, "loss", self.loss_function.name)
 
     @property
-    def classifies(self) -> bool:
+    def classifies(self) -> bool:  # type: ignore[override]
         return is_classifier(self.base)
 
     @property
@@ -164,7 +167,7 @@ class Subbagging(Trainable):
         """Fit the members, and refuse a base that is seen to break what the proofs assume of it."""
         # A check that raises would tell of protected rows, so their base is row-wise by construction.
         # A tree only compares a row's own values with thresholds.
-        if getattr(self.base, "is_guarded", False) or bare.is_tree(self.base):
+        if self.skips_checks or getattr(self.base, "is_guarded", False) or bare.is_tree(self.base):
             return self._fit(X, y)
         model = self._fit(X, y) if independence.is_known_row_wise(self.base) else self._fit_isolated(X, y)
         trained = [
@@ -198,7 +201,9 @@ class Subbagging(Trainable):
             if self._is_constant(y[rows]):
                 members.append(ConstantModel(y[rows[0]]))
             else:
-                members.append(foreign.fitted(self.base, X, y, rows, seed=seed, is_bare=self._is_bare))
+                member = bare.fitted(self.base, take(X, rows), y[rows], seed) if self._is_bare else None
+                make = partial(self._seeder, seed)
+                members.append(foreign.fitted(self.base, X, y, rows, make=make) if member is None else member)
             if is_pairwise:
                 columns.append(rows)
         bound = None if self.classifies else self.target_bound
@@ -253,10 +258,6 @@ class Subbagging(Trainable):
         return self.loss_function(scores, np.ones(1) if self.classifies else y)
 
     @property
-    def loss_name(self) -> str:
-        return self.loss_function.name
-
-    @property
     def takes_kernel(self) -> bool:
         return foreign.is_pairwise(self.base)
 
@@ -286,39 +287,24 @@ class Subbagging(Trainable):
             and len(classes) == 2
         ):
             object.__setattr__(learner, "second_class", classes[1])
+        # In an experiment, every model scores the same rows in one call, so its rounding is the same for all.
+        object.__setattr__(learner, "skips_checks", independence.is_known_row_wise(learner.base))
         return learner
 
     def resolve(self, population: Population, n: int) -> Self:
-        table = requirements.finite(self.name, population)
-        requirements.check_sample_size(self.name, table, n)
-        learner = self.with_defaults(table, n)
-        learner.rows_of(table)
-        if learner.takes_kernel:
-            requirements.check_kernel(self.name, table, n)
-        return learner
-
-    def resolve_sampled(self, population: Sampled, n: int) -> Self:
-        return self.resolve(population.table(None, population.preview[1]), n)
+        return self.with_defaults(requirements.finite(self.name, population), n)
 
     def rows_of(self, population: Finite) -> tuple[Any, Any]:
         if self.classifies:
-            return population.features, requirements.labels(self.name, population)
-        return population.features, requirements.targets(
+            return population.X, requirements.labels(self.name, population)
+        return population.X, requirements.targets(
             self.name, population, -self.target_bound, self.target_bound
         )
 
-    def sampled_rows(self, population: Sampled, X: Any, y: Any) -> tuple[Any, Any]:
-        return X, y if self.classifies else self.rows_of(population.table(None, y))[1]
-
-    def fit_rows(self, X: Any, y: Any, rows: Integers) -> Ensemble:
-        # Every model scores the population in the same call, so its rounding is the same for all.
-        fit = self._fit if self._is_known_row_wise else self.fit
-        return fit(foreign.take(X, rows, rows if self.takes_kernel else None), y[rows])
+    @cached_property
+    def _seeder(self) -> Seeder:
+        return Seeder(self.base)
 
     @cached_property
     def _is_bare(self) -> bool:
         return bare.is_bare(self.base) and not self.takes_kernel
-
-    @cached_property
-    def _is_known_row_wise(self) -> bool:
-        return independence.is_known_row_wise(self.base)

@@ -6,13 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Finite, Samples
+from stabgen.core.protocols import Edit, Refits
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, SolverRows, counts_without
-from stabgen.learners.measures import Edit, Outputs, Refits
 from stabgen.learners.solvers.box import BoxProblem, BoxSolution, solve_box
 from stabgen.learners.solvers.newton import Solution, norms
 from stabgen.learners.solvers.rows import Rows, SharedRows
 from stabgen.learners.warm_start import can_fuse
-from stabgen.samples import Finite, Samples
 from stabgen.validation import Floats, Integers
 
 # The error is the root of a duality gap, so rounding alone leaves about this much.
@@ -85,7 +86,6 @@ class SVM(PenalisedLinear):
 
     name: ClassVar[str] = "svm"
     max_tuning_rows: ClassVar[int] = 3000
-    engine_version: ClassVar[int] = 2
     classifies: ClassVar[bool] = True
 
     def score_stability(self, C: float, n: int) -> float:
@@ -141,9 +141,6 @@ class SVM(PenalisedLinear):
 
     def is_fused(self, population: Finite, n: int) -> bool:
         return can_fuse(population.features)
-
-    def makes_short_calls(self, population: Finite, n: int) -> bool:
-        return False  # the compiled solver is one long call, which each process would have to load
 
     def weights_without(self, X: Floats, y: Floats, removed: Integers) -> Solution:
         """Refit on the rows near the margin alone, since the others provably keep their duals."""

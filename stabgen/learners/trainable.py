@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self, TypeGuard
 
-from stabgen.learners.base import Learner, default_gamma
+from stabgen.core.learner import known_stability
+from stabgen.core.population import project
+from stabgen.guarantees import Stability
+from stabgen.learners.base import BuiltIn, default_gamma
 from stabgen.learners.losses import ScoreLoss
-from stabgen.samples import project
 from stabgen.validation import Floats
 
 Settings = Mapping[str, Any]
@@ -16,7 +18,7 @@ ParameterGrid = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trainable(Learner, ABC):
+class Trainable(BuiltIn, ABC):
     """A learner that can also be fitted to one dataset, whose rows must lie within its bounds.
 
     The methods for tuning spell settings as the learner's estimator does.
@@ -41,7 +43,7 @@ class Trainable(Learner, ABC):
 
     @property
     @abstractmethod
-    def classifies(self) -> bool:
+    def classifies(self) -> bool:  # type: ignore[override]
         """Whether the targets are classes."""
 
     @property
@@ -56,6 +58,14 @@ class Trainable(Learner, ABC):
     @abstractmethod
     def losses(self, model: Any, X: Any, y: Any) -> Floats:
         """The model's loss on each row."""
+
+    def stability(self, n: int) -> Stability:
+        """Its constants on n rows, for a caller that cannot do without."""
+        if (known := known_stability(self, n)) is None:
+            raise ValueError(
+                f"The learner {self.name} has no proved gamma for its loss ({self.loss_description})."
+            )
+        return known
 
     @classmethod
     def configured(cls, n: int, **settings: Any) -> Self:

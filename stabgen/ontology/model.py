@@ -14,7 +14,7 @@ from stabgen.learners.ontology.base import OntologyLearner
 from stabgen.learners.scored import STRENGTHS
 from stabgen.ontology.retrieval import CUTOFFS, Retrieval, measure
 from stabgen.simulation.plan import ROWS
-from stabgen.simulation.registry import build_learner
+from stabgen.simulation.registry import requested_learner
 from stabgen.validation import COUNT, SEED, ArgumentError, Floats, Integers, one_of, whole_numbers
 
 _ASSUMPTIONS = (
@@ -199,7 +199,7 @@ def fit(
     one_of("learner.name", settings.get("name"), ("ontology_vector", "ontology_score"))
     if all(settings.get(strength) is None for strength in STRENGTHS):
         settings["gamma"] = default_gamma(n)
-    rule = build_learner(settings, n)
+    rule = requested_learner(settings, n).learner
     assert isinstance(rule, OntologyLearner)
     terms = ontology if isinstance(ontology, Ontology) else Ontology(ontology)
     rule = rule.resolve(terms, n)

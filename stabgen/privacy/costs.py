@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from fractions import Fraction
 
-from stabgen.guarantees import rounded_up
 from stabgen.privacy.exact import decimal, decimal_above, exactly
+from stabgen.text import rounded_up
 from stabgen.validation import EPSILON, NON_NEGATIVE, PROBABILITY, one_of
 
 

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from stabgen.guarantees import rounded_up
 from stabgen.report.checks import BASES, replace_one_only
 from stabgen.report.grid import CellGrid, as_text
 from stabgen.report.measurements import swept_keys
 from stabgen.report.names import axis_name
 from stabgen.report.tally import factor_text, looseness
-from stabgen.text import joined, number
+from stabgen.text import joined, number, rounded_up
 
 MAX_CELLS = 2000
 

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from stabgen import bounds
+from stabgen.core.experiment import Experiment
+from stabgen.core.risks import Risks
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.guarantees import Stability
-from stabgen.learners.base import Risks
 from stabgen.simulation.fitting import SELECTION_STREAM
 from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.outcome import Outcome, checks_table
-from stabgen.simulation.plan import Plan
 from stabgen.simulation.summary import WITHOUT_INTERVAL
 from stabgen.validation import Floats, Integers
 
@@ -55,7 +55,7 @@ class Cell(DisplaysAsTable):
     ((50, 14), 'proved')
     """
 
-    plan: Plan
+    plan: Experiment
     empirical_risk: Floats
     true_risk: Floats
     selected: Integers | None
@@ -63,7 +63,7 @@ class Cell(DisplaysAsTable):
     quantities: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
-    def from_risks(cls, plan: Plan, risks: Risks) -> "Cell":
+    def from_risks(cls, plan: Experiment, risks: Risks) -> "Cell":
         """Make the picks, given the risks of all the plan's datasets."""
         info, selected = plan.info, None
         shaped = Measurements.of(info, risks, None)

@@ -9,8 +9,8 @@ from stabgen import bounds
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.bounds.resolving import resolve_bound
 from stabgen.core.bound import Bound
+from stabgen.core.info import CellInfo
 from stabgen.importing import is_dotted, locate
-from stabgen.simulation.info import CellInfo
 from stabgen.simulation.measurements import Measurements
 from stabgen.validation import ArgumentError, Range
 

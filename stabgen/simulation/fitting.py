@@ -1,23 +1,25 @@
 """Drawing and fitting a range of a cell's batches: the work that one task does."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from stabgen.core.experiment import Experiment
+from stabgen.core.population import Samples
+from stabgen.core.protocols import Seeded
+from stabgen.core.risks import Risks
 from stabgen.fingerprint import is_known_class
-from stabgen.learners.base import Risks
-from stabgen.learners.measures import Draw
-from stabgen.samples import Sampled
+from stabgen.simulation.evaluators import Draws, evaluator_of
 from stabgen.simulation.judging import ROUNDING
-from stabgen.simulation.plan import Plan
 from stabgen.simulation.summary import is_taken
 from stabgen.validation import NON_NEGATIVE
 
-DATA_STREAM, ORDER_STREAM, SELECTION_STREAM, NEIGHBOUR_STREAM = range(4)
+DATA_STREAM, ORDER_STREAM, SELECTION_STREAM, NEIGHBOUR_STREAM, SEED_STREAM = range(5)
 
 
 @cache
@@ -33,25 +35,35 @@ def _lock_unless(overlaps: bool) -> AbstractContextManager[Any]:
 class Fitter:
     """Fits batches of one plan. Within `results_of`, a batch's bits never depend on the task."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Experiment) -> None:
         self.plan, self._is_own = plan, not is_known_class(type(plan.learner))
-        self._last_block: tuple[int, tuple[Any, list[Draw]]] = -1, (None, [])
+        self._is_seeded = isinstance(plan.learner, Seeded)
+        self._last_block: tuple[int, tuple[Any, Draws | None]] = -1, (None, None)
         self._turn = _lock_unless(plan.runs_in_threads)
         self._turn_to_draw = _lock_unless(is_known_class(type(plan.population)))
         _keep_freed_memory()
-        self._evaluate = _evaluator(plan)
+        self._evaluate = evaluator_of(plan)
 
     def __call__(self, batches: range) -> Risks:
         with self._turn:
             return Risks.joined(self._each(batches))
 
-    def _block(self, block: int) -> tuple[Any, list[Draw]]:
+    def _block(self, block: int) -> tuple[Any, Draws | None]:
         """A slow learner takes many tasks over one block, so the last one is kept."""
         plan, (number, drawn) = self.plan, self._last_block
         if number != block:
             with self._turn_to_draw:
                 samples = plan.population.draw(plan.rng(DATA_STREAM, block), plan.block_size, plan.n)
-            drawn = samples, _draws(plan, block)
+            if self._is_seeded and isinstance(samples, Samples):
+                samples = replace(
+                    samples, seeds=plan.rng(SEED_STREAM, block).integers(2**31, size=len(samples))
+                )
+            drawn = samples, None
+            if count := plan.info.left_out:
+                drawn = (
+                    samples,
+                    Draws.of_block(plan.rng(NEIGHBOUR_STREAM, block), plan.block_size, plan.n, count),
+                )
             if plan.batch_size < plan.block_size and not self._is_own:  # a user's evaluator may write into it
                 self._last_block = block, drawn
         return drawn
@@ -65,8 +77,8 @@ class Fitter:
                 drawn, draws = self._block(block)
             part = slice(start, start + datasets.stop - datasets.start)
             arguments = [drawn[part], plan.rng(ORDER_STREAM, batch)]
-            if plan.info.change is not None:
-                arguments.append([draw.take(part) for draw in draws])
+            if draws is not None:
+                arguments.append(draws[part])
             try:
                 risks = self._evaluate(*arguments)
             except Exception as error:
@@ -75,31 +87,7 @@ class Fitter:
             yield _checked(risks, plan, part.stop - part.start) if self._is_own else risks
 
 
-def _evaluator(plan: Plan) -> Callable[..., Risks]:
-    learner, population, replaces = plan.learner, plan.population, plan.info.change == "replace"
-    if isinstance(population, Sampled):
-        from stabgen.learners.refitting import SampledEvaluator
-
-        return SampledEvaluator(
-            learner, population, plan.n, second_test=plan.info.has_pick, replaces=replaces
-        )
-    if plan.info.change is None:
-        return learner.evaluator(population, plan.n)
-    return learner.stability_evaluator(population, plan.n, replaces=replaces)
-
-
-def _draws(plan: Plan, block: int) -> list[Draw]:
-    """Evenly spaced positions from a uniform start, so that each is uniform and none repeats."""
-    if not (count := plan.info.left_out):
-        return []
-    rng = plan.rng(NEIGHBOUR_STREAM, block)
-    start = rng.integers(plan.n, size=plan.block_size)
-    return [
-        Draw((start + step * plan.n // count) % plan.n, rng.random(plan.block_size)) for step in range(count)
-    ]
-
-
-def _checked(risks: Any, plan: Plan, datasets: int) -> Risks:
+def _checked(risks: Any, plan: Experiment, datasets: int) -> Risks:
     """What a user's own evaluator returned, with anything that cannot be a risk refused."""
     owner, bound = f"The evaluator of {plan.info.label}", plan.info.loss_bound
     if not isinstance(risks, Risks):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.core.bound import SETTINGS, Bound
-from stabgen.simulation.info import CellInfo
+from stabgen.core.info import CellInfo
 from stabgen.simulation.intervals import Interval, bounded_mean_interval, share_interval
 from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.summary import RISKS, SOLVED, STABILITIES, WITHOUT_INTERVAL, Summary

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from stabgen import bounds
-from stabgen.learners.base import Risks
-from stabgen.simulation.info import CellInfo
+from stabgen.core.info import CellInfo
+from stabgen.core.risks import Risks
 from stabgen.simulation.intervals import (
     TAIL,
     UNDEFINED,

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from stabgen.core.bound import Bound
+from stabgen.core.info import CellInfo
 from stabgen.simulation.claims import built_in_claims
-from stabgen.simulation.info import CellInfo
 from stabgen.simulation.intervals import Interval
 from stabgen.simulation.judging import Check, judge
 from stabgen.simulation.measurements import Measurements

@@ -1,25 +1,25 @@
-"""One cell's validated settings, from which every random number of the cell follows."""
+"""Validating one cell's settings, and settling their defaults, before anything is simulated."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from stabgen import bounds
-from stabgen.core.bound import Bound
-from stabgen.fingerprint import digest, fingerprint, is_known_class
-from stabgen.guarantees import Stability, StabilityKind
-from stabgen.learners.base import REFIT_BATCH_SIZE, Learner
-from stabgen.learners.losses import name_with_target_bound
-from stabgen.samples import Population, Sampled, power_of_two_below
+from stabgen.core.experiment import Experiment
+from stabgen.core.fits import Fits, loss_of, rows_for
+from stabgen.core.info import CellInfo, Change
+from stabgen.core.learner import Learner, known_stability
+from stabgen.core.population import Population, Sampled
+from stabgen.guarantees import StabilityKind
+from stabgen.learners import requirements
 from stabgen.simulation.claims import resolve_claims
-from stabgen.simulation.info import CellInfo, Change
 from stabgen.simulation.judging import applies, bound_at
-from stabgen.simulation.registry import build_learner, build_population
+from stabgen.simulation.registry import build_population, requested_learner
+from stabgen.simulation.request import Request
 from stabgen.simulation.selectors import Selector
 from stabgen.simulation.settings import Settings
+from stabgen.stability import rule
 from stabgen.validation import DELTA, EPSILON, SEED, ArgumentError, Range, one_of, whole_numbers
 
 # Raise it with any change that alters stored trials, so that old and new ones are never mixed. Give the new
@@ -37,130 +37,25 @@ _LEFT_OUT = Range('"all" or a whole number from 1 to 10,000', 1, MAX_LEFT_OUT, T
 NO_SELECTOR = Selector("none")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """What to simulate. Dataset ``t * m + l`` is candidate l of trial t.
-
-    Datasets are drawn in seeded blocks, whose size depends on the population and n alone, so every learner
-    meets the same datasets. They are fitted in batches, each of which is a slice of one block.
-    """
-
-    population: Population
-    learner: Learner
-    info: CellInfo
-    stability: Stability | None
-    seed: int
-    selector: Selector
-    claims: tuple[Bound, ...] = ()
-
-    @property
-    def n(self) -> int:
-        return self.info.n
-
-    @property
-    def trials(self) -> int:
-        return self.info.trials
-
-    @property
-    def m(self) -> int:
-        return self.info.m
-
-    @property
-    def epsilon(self) -> float:
-        return self.info.epsilon
-
-    @property
-    def datasets(self) -> int:
-        return self.trials * self.m
-
-    @property
-    def is_sampled(self) -> bool:
-        return self.info.test_size is not None
-
-    @cached_property
-    def block_size(self) -> int:
-        return self.population.block_size(self.n)
-
-    @cached_property
-    def batch_size(self) -> int:
-        most = REFIT_BATCH_SIZE if self.is_sampled else self.learner.batch_size(self.population, self.n)
-        return min(self.block_size, power_of_two_below(most))
-
-    @property
-    def batches(self) -> int:
-        return -(-self.datasets // self.batch_size)
-
-    def datasets_of(self, batches: range) -> slice:
-        return slice(batches.start * self.batch_size, min(batches.stop * self.batch_size, self.datasets))
-
-    @property
-    def runs_in_threads(self) -> bool:
-        return self.learner.runs_in_threads and not self.is_sampled
-
-    @property
-    def is_thread_safe(self) -> bool:
-        """A user's sampler may seed a global generator, as a learner may."""
-        return self.learner.is_thread_safe and not (self.is_sampled and self.has_user_code)
-
-    @cached_property
-    def has_user_code(self) -> bool:
-        """Whether anything but stabgen and scikit-learn decides the risks."""
-        is_own = not is_known_class(type(self.population)) or getattr(self.population, "has_user_code", False)
-        return is_own or self.learner.has_user_code
-
-    @cached_property
-    def identity(self) -> dict[str, Any]:
-        """Everything that is known to decide the cell's trials, as plain values."""
-        info = self.info
-        identity = {
-            "engine": max(SHARED_VERSION, self.learner.engine_version),
-            "population": self.population.name,
-            "data_hash": self.population.data_hash,
-            "learner": self.learner.identity(),
-            "seed": self.seed,
-            **{name: getattr(info, name) for name in ("gamma", "n", "trials", "m", "epsilon", "selector")},
-        }
-        if not is_known_class(type(self.population)):
-            identity["population_fingerprint"] = fingerprint(self.population)
-        if self.selector.function is not None:
-            identity["selector"] = fingerprint(self.selector.function)
-        if self.is_sampled:
-            identity["second_test_sample"] = info.has_pick
-        if info.change is not None:
-            identity["measure"] = [info.change, info.left_out]
-        return identity
-
-    @cached_property
-    def _entropy(self) -> int:
-        return int(digest([self.seed, self.population.name, self.n])[:32], 16)
-
-    def rng(self, *stream: int) -> np.random.Generator:
-        """An independent generator for each ``stream``."""
-        return np.random.default_rng(np.random.SeedSequence(self._entropy, spawn_key=stream))
-
-
-def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
+def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     """Validate a cell's `Settings` and settle their defaults, without simulating anything."""
     given = Settings(population=population, learner=learner, **settings)
     n, trials, delta, seed, left_out = checked_numbers(given)
     selector, claims = Selector.resolve(given.selector), resolve_claims(given.bounds)
-    named = build_learner(learner, n)
+    request = requested_learner(learner, n)
     population = build_population(population)
     population.block_size(n)
     try:
-        is_sampled = isinstance(population, Sampled)
-        resolved = named.resolve_sampled(population, n) if is_sampled else named.resolve(population, n)
-        if not is_sampled and type(resolved).evaluator is Learner.evaluator:
-            Learner.resolve(resolved, population, n)  # a subclass may have left its parent's evaluator
-        change: Change | None = resolved.change_for(population, n) if left_out else None
-        stability = resolved.known_stability(n)
+        resolved = _fitting(request.resolved(population, n), population, n)
+        change = _change(request, resolved, population, n) if left_out else None
+        stability, loss = known_stability(resolved, n), loss_of(resolved)
     except ArgumentError as error:
         raise (error if error.args[0] == "n" else error.within("learner")) from None
-    has_pick = stability is not None and math.isfinite(resolved.largest_loss)
+    has_pick = stability is not None and math.isfinite(loss.bound)
     m = _candidates(given.m, delta, trials, has_pick)
     epsilon = math.nan
     if stability is not None and has_pick:
-        auto = bounds.paper_epsilon(n=n, gamma=stability.gamma / resolved.largest_loss, m=m)
+        auto = bounds.paper_epsilon(n=n, gamma=stability.gamma / loss.bound, m=m)
         epsilon = float(auto if _is(given.epsilon, "auto") else given.epsilon)
         if selector.function is not None:
             trial = np.random.default_rng(0)  # a faulty one is refused before any work
@@ -169,11 +64,11 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
         selector = NO_SELECTOR
     info = CellInfo(
         population=population.name,
-        learner=named.kind,
-        label=named.display_name,
-        loss=_loss_with_scale(resolved),
-        loss_description=resolved.loss_description,
-        loss_bound=resolved.largest_loss,
+        learner=request.learner.name,
+        label=request.label,
+        loss=loss.name,
+        loss_description=loss.description,
+        loss_bound=loss.bound,
         n=n,
         m=m,
         epsilon=epsilon,
@@ -184,20 +79,18 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
         gamma=stability.gamma if stability else math.nan,
         beta=stability.beta if stability else math.nan,
         gamma_source=stability.source if stability else "none",
-        is_proved_here=stability is not None
-        and stability.source == "proved"
-        and is_known_class(type(resolved)),
+        is_proved_here=stability is not None and stability.source == "proved",
         covers_removal=stability is None or stability.notion is StabilityKind.REMOVE_ONE,
-        test_size=getattr(population, "test_size", None) if is_sampled else None,
+        test_size=population.test_size if isinstance(population, Sampled) else None,
         change=change,
         left_out=left_out,
-        prediction_range=resolved.prediction_range,
-        proved_distance=resolved.proved_distance(n) if change else None,
+        prediction_range=getattr(resolved, "prediction_range", math.inf),
+        proved_distance=resolved.proved_distance(n) if change == rule.declared_change(resolved, n) else None,
     )
     for claim in claims:
         if applies(claim, info) and not claim.measured:
             bound_at(claim, info)  # a faulty one is refused before any work
-    return Plan(
+    return Experiment(
         population=population,
         learner=resolved,
         info=info,
@@ -206,6 +99,35 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Plan:
         selector=selector,
         claims=claims,
     )
+
+
+def _fitting(learner: Learner, population: Population, n: int) -> Learner:
+    """The learner, once it is seen to be able to fit the population's datasets of this size."""
+    label, is_sampled = learner.label or learner.name, isinstance(population, Sampled)
+    if is_sampled or type(learner).evaluator is Learner.evaluator:  # one dataset at a time
+        for method in ("fit", "losses"):
+            if getattr(type(learner), method) is getattr(Learner, method):
+                raise ValueError(f"The learner {label} must define {method} for this population.")
+        table = requirements.finite(label, population)
+        rows_for(learner, table)
+        if not is_sampled:
+            requirements.check_sample_size(label, table, n)
+        if getattr(learner, "takes_kernel", False):
+            if is_sampled:
+                raise requirements.misfit(label, population, "a table, for its precomputed kernel")
+            requirements.check_kernel(label, table, n)
+    return learner
+
+
+def _change(request: Request, learner: Learner, population: Population, n: int) -> Change:
+    """Whether a row is removed or replaced. The trial is as large at every n, so all sizes are alike."""
+    if not rule.needs_trial(learner):
+        return request.change or rule.declared_change(learner, n)
+    table = requirements.finite(request.label, population)
+    fits = Fits(learner, *rows_for(learner, table))
+    datasets = [rule.trial_rows(fits, table.probabilities, size) for size in (rule.TRIAL_ROWS, min(n, 1000))]
+    found = rule.tried_change(fits, datasets, asks_rows_alone=isinstance(population, Sampled))
+    return request.change or found
 
 
 def checked_numbers(given: Settings) -> tuple[int, int, float, int, int]:
@@ -240,13 +162,3 @@ def _candidates(m: Any, delta: float, trials: int, has_pick: bool) -> int:
 
 def _is(value: object, word: Literal["auto", "all"]) -> bool:
     return isinstance(value, str) and value == word
-
-
-def _loss_with_scale(learner: Learner) -> str:
-    """The loss's name, with any setting that makes it another loss, so that the two never pass for one."""
-    name, margin = learner.loss_name, getattr(learner, "margin", 1)
-    if name in ("ramp", "symmetric_ramp") and margin != 1:
-        return f"{name} (margin {margin:g})"
-    if name in ("squared_error", "absolute_error") and "capped" in learner.loss_description:
-        return f"{name} (at most {learner.largest_loss:g})"
-    return name_with_target_bound(name, getattr(learner, "target_bound", None))

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import numpy as np
 
-from stabgen.learners.base import Risks
-from stabgen.simulation.plan import Plan
+from stabgen.core.experiment import Experiment
+from stabgen.core.risks import Risks
 from stabgen.simulation.tasks import spans
 from stabgen.simulation.workers import Workers
 from stabgen.validation import Floats
@@ -14,7 +14,7 @@ from stabgen.validation import Floats
 class Progress:
     """The risks of ``plan`` so far, in memory."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Experiment) -> None:
         self.plan = plan
         self._columns: dict[str, Floats] = {}
         self._solver_error = 0.0

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
-from stabgen.fingerprint import is_known_class
+from stabgen.core.learner import Learner, is_learner_or_class
+from stabgen.core.population import Population
 from stabgen.importing import is_dotted, locate, name_of
-from stabgen.learners.base import Learner, is_learner_or_class
+from stabgen.learners.base import BuiltIn
 from stabgen.learners.registry import LEARNERS
 from stabgen.learners.scaling import settings_at
-from stabgen.samples import Population
-from stabgen.validation import ArgumentError, suggestion
+from stabgen.simulation.request import Request
+from stabgen.validation import ArgumentError, one_of, suggestion
 
 # Named, not imported, so that a run loads only what it uses.
 POPULATIONS = {
@@ -31,7 +32,7 @@ POPULATIONS = {
 }
 PARTS = {"population": POPULATIONS, "learner": {name: entry.dotted_name for name, entry in LEARNERS.items()}}
 # Every learner takes these, whether or not its class has such fields.
-SCORING, COMMON = ("loss", "loss_bound"), ("label", "claimed_gamma")
+SCORING, COMMON = ("loss", "loss_bound", "change"), ("label", "claimed_gamma")
 
 
 def as_mapping(kind: str, given: Any) -> Any:
@@ -84,15 +85,48 @@ def build_population(population: Any) -> Population:
     return built
 
 
-def build_learner(learner: Any, n: int) -> Learner:
-    """A learner from an object, an estimator, a name or a config's mapping, with its settings at ``n``."""
+def make_learner(name: str, /, **settings: Any) -> Learner:
+    """Build one of stabgen's learners, so that a learner of your own can hold it and call it.
+
+    Parameters
+    ----------
+    name : str
+        A built-in learner, such as "ridge".
+    **settings
+        Its keys in a config, such as ``lam=0.1``.
+
+    Returns
+    -------
+    Learner
+        Its `Learner.fit` takes rows of norm at most 1, with targets in [-1, 1] or the classes -1 and +1.
+
+    Raises
+    ------
+    ValueError
+        If the name or a setting is not allowed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> ridge = make_learner("ridge", alpha=1)
+    >>> ridge.weights(ridge.fit(np.ones((3, 1)), np.ones(3))).round(6).tolist()
+    [0.75]
+    """
+    return cast(Learner, _build("learner", {**settings, "name": one_of("name", name, LEARNERS)}))
+
+
+def requested_learner(learner: Any, n: int) -> Request:
+    """From an object, an estimator, a name or a config's mapping, with its settings at ``n``."""
     given = as_mapping("learner", learner)
     if isinstance(given, Learner):
-        return given
+        return Request(given)
     name = given.pop("name")
     keys = _keys(_factory("learner", name))
     try:
         settings = {"name": name, **settings_at(n, given, keys)}
+        change = None if "change" in keys else settings.pop("change", None)
+        if change is not None:
+            one_of("change", change, ("remove", "replace"))
     except ArgumentError as error:
         raise error.within("learner") from None
     # A subclass with an __init__ of its own may not take these, and an instance need not be made again.
@@ -101,7 +135,14 @@ def build_learner(learner: Any, n: int) -> Learner:
         for key in COMMON
         if key in settings and (key not in keys or not isinstance(name, str | type))
     }
-    built = _scored(settings, keys)
+    scoring: dict[str, Any] = {key: settings.pop(key) for key in ("loss", "loss_bound") if key in settings}
+    loss, bound = scoring.get("loss"), scoring.get("loss_bound")
+    is_own_loss = loss is None or ("loss" in keys and isinstance(loss, str) and not is_dotted(loss))
+    if name == "import" or (is_own_loss and ("loss_bound" in keys or bound is None or bound == 1)):
+        settings, scoring = settings | {key: value for key, value in scoring.items() if key in keys}, {}
+    built = _build("learner", settings)
+    if scoring and loss is None and "loss" not in keys and not isinstance(built, BuiltIn):
+        common, scoring = common | {"loss_bound": bound}, {}  # only the bound of its own losses is set
     if common := {key: value for key, value in common.items() if value is not None}:
         built = copy.copy(built)
         vars(built).update(common)
@@ -109,30 +150,7 @@ def build_learner(learner: Any, n: int) -> Learner:
             Learner.__post_init__(built)
         except ArgumentError as error:
             raise error.within("learner") from None
-    return built
-
-
-def _scored(settings: dict[str, Any], keys: Mapping[str, Any]) -> Learner:
-    """The learner itself if it can take the ``loss`` and ``loss_bound``, or else a wrapper that does."""
-    name, scoring = settings["name"], {key: settings.pop(key) for key in SCORING if key in settings}
-    own = {key: value for key, value in scoring.items() if key in keys}
-    loss, bound = scoring.get("loss"), scoring.get("loss_bound")
-    is_own_loss = loss is None or ("loss" in keys and isinstance(loss, str) and not is_dotted(loss))
-    if name == "import" or (is_own_loss and ("loss_bound" in keys or bound is None or bound == 1)):
-        return cast(Learner, _build("learner", settings | own))
-    if loss is None and "loss" not in keys:  # only the bound of its own losses is set
-        built: Learner = copy.copy(_build("learner", settings))
-        if not is_known_class(type(built)):
-            vars(built)["loss_bound"] = bound
-            return built
-    from stabgen.learners.rescored import Rescored
-
-    outer = {key: settings.pop(key) for key in ("claimed_gamma",) if key in settings}
-    inner = _build("learner", settings)
-    try:
-        return Rescored(learner=inner, label=inner.label if inner.is_labelled else None, **scoring, **outer)
-    except ArgumentError as error:
-        raise error.within("learner") from None
+    return Request(built, scoring, change)
 
 
 def _allowed(kind: str) -> str:

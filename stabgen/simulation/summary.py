@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from stabgen import bounds
-from stabgen.learners.measures import STABILITY_COLUMNS
-from stabgen.simulation.info import CellInfo
+from stabgen.core.info import CellInfo
+from stabgen.core.measure import Measure
 from stabgen.simulation.intervals import UNDEFINED, Interval, bounded_mean_interval
 from stabgen.simulation.measurements import Measurements
+from stabgen.stability.measures import MEASURES, RESOLUTION, STABILITY_COLUMNS
 
 LEADING = ("label", "population", "learner", "loss", "n", "trials", "m", "gamma", "gamma_source")
 TRAILING = ("loss_bound", "test_size", "change", "note", "covers_removal", "interval_method")
@@ -22,15 +25,10 @@ OUTDATED = (
     "a rare event, so a false bound may be said to hold. Run the config again to have them judged soundly."
 )
 RISKS = ("empirical_risk", "true_risk", "gap", "squared_gap")
-STABILITIES = (
-    *("hypothesis_stability", "pointwise_stability", "l2_stability", "error_stability", "loo_risk"),
-    *("prediction_change", "parameter_distance", "loss_variance"),
-)
+STABILITIES = (*(each.name for each in MEASURES if each.pooled != "max"), "loss_variance")
 WITHOUT_INTERVAL = ("observed_gamma", "l2_bound", "proved_distance")
 # Solvers that converge stay below this. One that did not must not make a claim hold.
 SOLVED = 1e-3
-# A change is reported while the solver's error is within this share of it.
-_RESOLUTION = 0.05
 _INTERNAL = (*STABILITY_COLUMNS, "second_true_risk")
 _RESERVED_NAMES = (
     *(*LEADING, *TRAILING, *RISKS, *WITHOUT_INTERVAL, "l2_stability"),
@@ -92,9 +90,14 @@ def summarise(measured: Measurements) -> Summary:
         notes.append(stability.note)
         if info.proved_distance is not None:
             quantities["proved_distance"] = Interval(*[info.proved_distance] * 3)
+    if count := int(np.sum(measured.quantities.get("one_class", 0))):
+        notes.append(
+            f"{count:,} of {info.trials * info.m:,} datasets held one class, and got the constant model."
+        )
     for name, values in measured.quantities.items():
         if name not in _INTERNAL:
-            quantities[name] = measured.mean_of(values, -math.inf, math.inf)
+            span = (0, 1) if name == "one_class" else (-math.inf, math.inf)
+            quantities[name] = measured.mean_of(values, *span)
     return Summary(quantities, " ".join(notes).strip())
 
 
@@ -106,37 +109,33 @@ def _stability(measured: Measurements) -> Summary:
     is_proved = info.is_proved_here and not math.isnan(info.gamma_for_change)
     limit = max(times * info.gamma_for_change, largest) if is_proved else bound
 
-    def mean(name: str, most: float) -> Interval:
-        return bounded_mean_interval(measured.parts(columns[name].__getitem__), most)
+    def pooled(measure: Measure) -> Interval:
+        most = limit if measure.largest is None else measure.largest(info)
+        values = measured.parts(columns[measure.column].__getitem__)
+        if measure.pooled == "rms":
+            return bounded_mean_interval(values, most**2).sqrt()
+        return bounded_mean_interval(values, most)
 
-    def change(interval: Interval) -> Interval:
-        return interval.widened(error).clipped(0, math.inf)
-
-    squared = mean("squared_change", limit**2)
-    of_error = mean("error_stability", limit)
+    quantities = {each.name: pooled(each) for each in MEASURES if each.pooled != "max"}
     if info.test_size is not None:  # the absolute value of a noisy mean is too large on average
-        of_error = of_error._replace(low=of_error.low - math.sqrt(squared.high / info.test_size))
+        of_error, noise = quantities["error_stability"], quantities["l2_stability"].high / info.test_size**0.5
+        quantities["error_stability"] = of_error._replace(low=of_error.low - noise)
+    for name in (each.name for each in MEASURES if each.is_mean_change):
+        quantities[name] = quantities[name].widened(error).clipped(0, math.inf)
     l2_bound = bounds.l2_second_moment(
         n=info.n,
         variance=measured.loss_variance.estimate,
         loss_stability=math.sqrt(columns["centred_squared_change"].mean()),
         pointwise_stability=math.sqrt(columns["centred_pointwise_squared_change"].mean()),
     )
-    quantities = {
-        "hypothesis_stability": change(mean("hypothesis_stability", limit)),
-        "pointwise_stability": change(mean("pointwise_stability", limit)),
-        "l2_stability": change(squared.sqrt()),
-        "error_stability": change(of_error),
-        "loo_risk": mean("loo_risk", bound),
-        "prediction_change": mean("prediction_change", info.prediction_range),
-        "parameter_distance": mean("parameter_distance", math.inf),
+    quantities |= {
         "loss_variance": measured.loss_variance,
         "observed_gamma": Interval(largest / times, largest / times, max(bound, largest) / times),
         "l2_bound": Interval(float(l2_bound), math.nan, math.nan),
     }
     typical = quantities["hypothesis_stability"].estimate
     # A loss that is flat at almost every row hardly changes, however well the model is solved.
-    if error <= _RESOLUTION * max(typical, 1e-3 * limit if is_proved else 0):
+    if error <= RESOLUTION * max(typical, 1e-3 * limit if is_proved else 0):
         return Summary(quantities)
     note = (
         f"Stability is NaN because the solver can only promise each change to within {error:.2g}, and the "

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stabgen.learners.base import Risks
+from stabgen.core.experiment import Experiment
+from stabgen.core.risks import Risks
 from stabgen.opened_files import recording
 from stabgen.simulation.fitting import Fitter
-from stabgen.simulation.plan import Plan
 
 # Long enough to hide what Dask, the slowest backend, spends on a task.
 TASK_SECONDS = 0.2
@@ -41,7 +41,7 @@ def spans(marked: NDArray[np.bool_]) -> list[range]:
 class Backlog:
     """The batches that have not come back yet, and how long one takes."""
 
-    def __init__(self, plan: Plan, batches: Iterable[range]) -> None:
+    def __init__(self, plan: Experiment, batches: Iterable[range]) -> None:
         self._is_missing = np.zeros(plan.batches, dtype=bool)
         for span in batches:
             self._is_missing[span.start : span.stop] = True
@@ -67,7 +67,7 @@ class Backlog:
 class TimedFits:
     """The work on a plan. Each process builds its own fitter, in its first task."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Experiment) -> None:
         self._plan = plan
         self._fitter: Fitter | None = None
 

@@ -7,10 +7,11 @@ from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, Self
 
+from stabgen.core.experiment import Experiment
+from stabgen.core.risks import Risks
 from stabgen.extras import require
-from stabgen.learners.base import Risks
 from stabgen.parallel import UnsendableError, WarningCounts, checked_jobs, results_of
-from stabgen.simulation.plan import NO_SELECTOR, Plan
+from stabgen.simulation.plan import NO_SELECTOR
 from stabgen.simulation.tasks import TASK_SECONDS, Backlog, TaskResult, TimedFits
 from stabgen.validation import ArgumentError, one_of
 
@@ -59,7 +60,9 @@ class Workers:
             self._cluster = None
         self._warnings.issue()
 
-    def fit(self, plan: Plan, batches: range | Iterable[range]) -> Generator[tuple[range, Risks], None, None]:
+    def fit(
+        self, plan: Experiment, batches: range | Iterable[range]
+    ) -> Generator[tuple[range, Risks], None, None]:
         """The risks of ``batches``, each once, in ranges that come in any order."""
         plan = replace(plan, selector=NO_SELECTOR, claims=())  # workers only fit
         backlog = Backlog(plan, [batches] if isinstance(batches, range) else batches)
@@ -70,7 +73,7 @@ class Workers:
                     self.opened |= done.opened
                     yield done.batches, done.risks
 
-    def _results(self, plan: Plan, backlog: Backlog) -> Generator[TaskResult, None, None]:
+    def _results(self, plan: Experiment, backlog: Backlog) -> Generator[TaskResult, None, None]:
         if self.backend == "dask":
             yield from self._connected().results(TimedFits(plan), backlog, self._warnings)
             return

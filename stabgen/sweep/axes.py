@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
+from stabgen.core.learner import Learner
 from stabgen.data.sampled import SampledPopulation
-from stabgen.learners.base import Learner
 from stabgen.simulation.registry import PARTS, settings_typed
 from stabgen.simulation.settings import SETTINGS
 from stabgen.sweep.config import within_study
@@ -180,7 +180,7 @@ def _fields(value: Any) -> Any:
     if not isinstance(value, Learner):
         return value
     return {
-        "name": value.kind,
+        "name": value.name,
         **{each.name: getattr(value, each.name) for each in fields(value) if each.init},
     }
 

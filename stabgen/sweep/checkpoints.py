@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from stabgen.learners.base import Risks
-from stabgen.simulation.plan import Plan
+from stabgen.core.experiment import Experiment
+from stabgen.core.risks import Risks
 from stabgen.simulation.progress import Progress
 from stabgen.simulation.tasks import spans
 from stabgen.simulation.workers import Workers
@@ -28,7 +28,7 @@ Origin = set[tuple[str, str]]
 class Checkpoints(Progress):
     """The risks of ``plan`` so far. ``on_fitted`` hears each result's size, and returns its origin."""
 
-    def __init__(self, folder: Path, plan: Plan, on_fitted: Callable[[int], Origin]) -> None:
+    def __init__(self, folder: Path, plan: Experiment, on_fitted: Callable[[int], Origin]) -> None:
         super().__init__(plan)
         self._folder, self._on_fitted = folder, on_fitted
         self.origin: Origin = set()

@@ -4,11 +4,11 @@ import sys
 from dataclasses import dataclass, replace
 from time import monotonic, perf_counter
 
+from stabgen.core.experiment import Experiment
 from stabgen.fingerprint import digest
-from stabgen.learners.measures import STABILITY_COLUMNS
 from stabgen.parallel import results_of
 from stabgen.simulation.fitting import Fitter
-from stabgen.simulation.plan import Plan
+from stabgen.stability.measures import STABILITY_COLUMNS
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.planning import PlannedCell, Sweep
 from stabgen.sweep.store import stored_files
@@ -75,7 +75,7 @@ class _Timer:
         self._deadline = monotonic() + TIMING_SECONDS
         self._known: dict[str, tuple[float, float]] = {}
 
-    def seconds(self, cell: PlannedCell, plan: Plan) -> float | None:
+    def seconds(self, cell: PlannedCell, plan: Experiment) -> float | None:
         work = digest([cell.identity.get(name) for name in ("population", "learner", "n", "measure")])
         if work not in self._known:
             if monotonic() > self._deadline:
@@ -85,7 +85,7 @@ class _Timer:
         return setting_up + per_dataset * plan.datasets
 
     @staticmethod
-    def _timed(plan: Plan) -> tuple[float, float]:
+    def _timed(plan: Experiment) -> tuple[float, float]:
         """One dataset warms up and shows whether a block of them is affordable."""
         started = perf_counter()
         fitter = Fitter(replace(plan, info=replace(plan.info, trials=1, m=1)))

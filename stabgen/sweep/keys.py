@@ -8,9 +8,10 @@ from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
+from stabgen.core.experiment import Experiment
 from stabgen.data.sampled import SampledPopulation
 from stabgen.fingerprint import describe, digest, fingerprint, is_known_class
-from stabgen.simulation.plan import ENGINE_VERSION, Plan
+from stabgen.simulation.plan import ENGINE_VERSION
 from stabgen.simulation.registry import COMMON, PARTS
 
 # Their settings say what they are, whereas the last bits of their rows depend on the processor.
@@ -20,7 +21,7 @@ _DECIDE_NO_FIT = ("claimed_gamma", "epsilon", "selector", "trials", "m")
 Identity = dict[str, Any]
 
 
-def identity_of(plan: Plan, asked: Mapping[str, Any]) -> Identity:
+def identity_of(plan: Experiment, asked: Mapping[str, Any]) -> Identity:
     """All that is known to decide the trials of ``plan``, which was made from the settings ``asked``."""
     info, learner, claim = plan.info, asked["learner"], getattr(plan.learner, "claimed_gamma", None)
     if isinstance(learner, Mapping):
@@ -52,7 +53,7 @@ def series_of(identity: Identity) -> str:
     return digest({name: value for name, value in identity.items() if name not in _DECIDE_NO_FIT})[:24]
 
 
-def needs_refits(plan: Plan) -> bool:
+def needs_refits(plan: Experiment) -> bool:
     """Whether the risks depend on code that may change, or be upgraded, under the same key."""
     return plan.has_user_code or any(hasattr(value, "fit") for value in _settings(plan.learner).values())
 

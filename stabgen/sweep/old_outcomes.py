@@ -8,8 +8,8 @@ from typing import Any
 import scipy
 
 from stabgen.bounds.metadata import STATISTICS
+from stabgen.core.info import CellInfo
 from stabgen.simulation.claims import BUILT_IN
-from stabgen.simulation.info import CellInfo
 from stabgen.simulation.intervals import TAIL, UNDEFINED, Interval
 from stabgen.simulation.judging import Check
 from stabgen.simulation.measurements import Measurements

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from stabgen.core.experiment import Experiment
 from stabgen.data.populations import FinitePopulation
 from stabgen.data.sampled import SampledPopulation
 from stabgen.fingerprint import digest, fingerprint
@@ -16,7 +17,7 @@ from stabgen.importing import importing_from
 from stabgen.opened_files import recording
 from stabgen.parallel import UnsendableError, results_of
 from stabgen.simulation.outcome import JUDGE_VERSION
-from stabgen.simulation.plan import Plan, checked_numbers, plan_cell
+from stabgen.simulation.plan import checked_numbers, plan_cell
 from stabgen.simulation.registry import COMMON
 from stabgen.simulation.settings import SETTINGS, Settings
 from stabgen.sweep import keys
@@ -91,9 +92,9 @@ class Sweep:
     def __exit__(self, *_: object) -> None:
         self._populations.close()
 
-    def plan(self, cell: PlannedCell) -> Plan:
+    def plan(self, cell: PlannedCell) -> Experiment:
         """The cell's plan, which is cheapest to get in work order."""
-        return Plan(
+        return Experiment(
             population=self._populations.population(cell.point.settings["population"]), **cell.plan_fields
         )
 

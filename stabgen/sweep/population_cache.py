@@ -6,8 +6,8 @@ from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
+from stabgen.core.population import Population, Sampled
 from stabgen.fingerprint import is_known_class
-from stabgen.samples import Population, Sampled
 from stabgen.simulation.registry import build_population
 from stabgen.sweep.config import data_path
 from stabgen.sweep.values import token

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from stabgen.learners.base import Risks
+from stabgen.core.experiment import Experiment
+from stabgen.core.risks import Risks
 from stabgen.opened_files import content_hash
 from stabgen.simulation.cell import Cell
-from stabgen.simulation.plan import Plan
 from stabgen.simulation.workers import Workers
 from stabgen.sweep.checkpoints import Checkpoints, Origin
 from stabgen.sweep.directory import RunDirectory, storing
@@ -163,7 +163,9 @@ class TrialStore:
     def _files(self, paths: set[str]) -> Origin:
         return {found for found in map(self._file, paths) if found}
 
-    def _difference(self, cell: PlannedCell, plan: Plan, stored: Risks, batches: list[range]) -> str | None:
+    def _difference(
+        self, cell: PlannedCell, plan: Experiment, stored: Risks, batches: list[range]
+    ) -> str | None:
         """How the ``stored`` risks differ from today's in the first or last of ``batches``, if they do."""
         if self._refits[0] != cell.fits:
             self._refits = cell.fits, {}

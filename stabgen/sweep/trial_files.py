@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from stabgen.core.info import CellInfo
+from stabgen.core.risks import Risks
 from stabgen.files import replacing
-from stabgen.learners.base import Risks
 from stabgen.simulation.cell import Cell
-from stabgen.simulation.info import CellInfo
 from stabgen.simulation.measurements import Measurements
 from stabgen.validation import Floats
 

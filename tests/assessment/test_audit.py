@@ -19,8 +19,8 @@ from sklearn.svm import LinearSVC
 
 import stabgen
 from stabgen import estimators as ours
+from stabgen.core.population import project
 from stabgen.learners import ridge
-from stabgen.samples import project
 
 
 def rows(n, seed=0):
@@ -196,10 +196,10 @@ def test_sparse_rows_samples_and_workers():
     assert np.array_equal(dense.per_row, other.per_row, equal_nan=True)
 
 
-def test_losses_by_name_scorer_or_function():
+def test_losses_by_name_or_function():
     expected = audit(ours.StableLogisticRegression(C=3), loss="zero_one")
     assert (expected.observed_gamma, expected.stability) == (1, None)
-    for loss in ("accuracy", lambda y, predicted: y != predicted, lambda model, X, y: model.predict(X) != y):
+    for loss in (lambda y, predicted: y != predicted, lambda model, X, y: model.predict(X) != y):
         assert np.array_equal(audit(ours.StableLogisticRegression(C=3), loss=loss).per_row, expected.per_row)
     assert audit(ours.StableSVC(gamma=0.1), margin=2).limit == pytest.approx(0.05)
 
@@ -237,7 +237,7 @@ WITH_NAN = np.where(np.eye(60, 4), np.nan, X)
         ((Ridge(), X, Y), {"loss": "sqared"}, "Did you mean 'squared'"),
         ((Ridge(), X, Y), {"loss": "ramp"}, "one of squared, absolute"),
         ((Ridge(), X, Y), {"loss": lambda y, predicted: y - 5}, r"in \[0, 1\]"),
-        ((Ridge(), X, LABELS), {}, "regressor's y must be"),
+        ((Ridge(), X, LABELS), {}, "needs a numeric target"),
         ((Ridge(), WITH_NAN, Y), {}, "NaN"),
         ((ours.StableRidge(), X, Y), {"probes": (WITH_NAN, Y)}, "NaN"),
         ((Ridge(), X, WITH_NAN[:, 1]), {}, "row 1 is nan"),

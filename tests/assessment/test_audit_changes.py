@@ -15,8 +15,8 @@ from sklearn.svm import SVC
 import stabgen
 from stabgen import estimators as ours
 from stabgen import report
-from stabgen.assessment.auditing import changes, result
-from stabgen.samples import project
+from stabgen.assessment.auditing import changes, findings
+from stabgen.core.population import project
 
 RNG = np.random.default_rng(0)
 ALL = project(RNG.normal(size=(70, 4)) / 2, 1.0)
@@ -115,10 +115,10 @@ def test_a_change_of_predictions_is_never_judged_against_gamma():
 @pytest.mark.parametrize("estimator", [ours.StableRidge(), Ridge()], ids=repr)
 def test_past_the_limit_only_the_matrix_is_lost(estimator, monkeypatch):
     expected = audit(estimator, TARGETS).to_dict()
-    for module in (changes, result):
+    for module in (changes, findings):
         monkeypatch.setattr(module, "MAX_CHANGES", 30 * 40 - 1)
     found = audit(estimator, TARGETS)
-    assert (found.to_dict(), found._changes.at_probes.matrix) == (expected, None)
+    assert (found.to_dict(), found._changes.matrix) == (expected, None)
     with pytest.raises(ValueError, match="1,200 changes were not kept"):
         found.tail(0.1)
 

@@ -11,8 +11,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler, scale
 
 import stabgen
 from stabgen import estimators as ours
+from stabgen.core.population import project
 from stabgen.learners import ridge
-from stabgen.samples import project
 
 RNG = np.random.default_rng(0)
 X = project(RNG.normal(size=(24, 3)) / 2, 1.0)
@@ -80,15 +80,6 @@ def test_a_learner_gets_its_frame_and_keeps_its_claim_and_label():
     learner = Centre(column="word", weight=0.1, claimed_gamma=0.01, label="mine")
     found = stabgen.audit(learner, pd.DataFrame({"word": ["a", "bbb"]}), [0, 0])
     assert (found.observed_gamma, found.verdict, found.estimator) == (pytest.approx(0.1), "violated", "mine")
-
-
-def test_a_subclass_that_fits_otherwise_gets_no_shortcut():
-    class Halved(ridge.Ridge):
-        def fit(self, X, y):
-            return super().fit(X, y / 2)
-
-    halved, plain = (stabgen.audit(each(alpha=2), X, Y, on="prediction") for each in (Halved, ridge.Ridge))
-    assert halved.changes == pytest.approx(plain.changes / 2, abs=1e-9)
 
 
 def test_a_loss_of_any_bound_by_object_path_or_name():

@@ -13,7 +13,7 @@ from stabgen import bounds
 from stabgen.data.columns import Features
 from stabgen.data.pilot import split_table
 from stabgen.data.tables import as_table
-from stabgen.guarantees import rounded_up
+from stabgen.text import rounded_up
 from tests.assessment.people import FEATURES, certify, people
 
 FRESH = people(20_000, seed=99)

@@ -23,7 +23,7 @@ import stabgen
 from stabgen.data.pilot import split_table
 from stabgen.data.tables import as_table
 from stabgen.estimators import StableRidge, SubbaggingClassifier
-from stabgen.learners.linear import LinearModel
+from stabgen.learners.linear import PenalisedLinear
 from stabgen.learners.logistic import Logistic
 from stabgen.learners.trainable import has_proof
 from tests.assessment.people import FEATURES, certify, people, pipeline
@@ -185,8 +185,11 @@ def test_refusals(options, message):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Copied(Logistic):
-    name: ClassVar[str] = "copied"
+class Copied(PenalisedLinear):
+    classifies: ClassVar[bool] = True
+    gives_probabilities: ClassVar[bool] = True
+
+    score_stability, solver = Logistic.score_stability, Logistic.solver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,16 +230,6 @@ def test_a_constant_for_another_loss_certifies_no_error_rate():
         certify(FRAME, learner=Centroid, method="stability")
 
 
-def test_a_subclass_that_fits_otherwise_gets_only_a_holdout():
-    class Unpenalised(Logistic):
-        def fit(self, X, y):
-            return LinearModel(np.linalg.lstsq(X, y)[0])
-
-    assert certify(FRAME, learner=Unpenalised).method == "holdout"
-    with pytest.raises(ValueError, match="no proved gamma"):
-        stabgen.select([Unpenalised(C=0.1)], np.eye(4), [0, 1, 0, 1], epsilon=1, seed=0, classes=[0, 1])
-
-
 def test_a_learner_works_by_its_dotted_name_in_both_commands(tmp_path, monkeypatch):
     from click.testing import CliRunner
 
@@ -245,9 +238,7 @@ def test_a_learner_works_by_its_dotted_name_in_both_commands(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     FRAME[[*FEATURES, "late"]].to_csv("t.csv", index=False)
     FRAME[:100].to_csv("s.csv", index=False)
-    (tmp_path / "study.py").write_text(
-        f"from {Logistic.__module__} import Logistic\nclass Mine(Logistic): pass\n"
-    )
+    (tmp_path / "study.py").write_text(f"from {__name__} import Copied\nclass Mine(Copied): pass\n")
 
     def run(line):
         return CliRunner().invoke(main, f"{line} t.csv --target late --json".split(), catch_exceptions=False)

@@ -33,20 +33,11 @@ FORMAT_1 = Path(__file__).with_name("saved_format_1")
 STRONG = {"params": {"C": 1}}
 
 
-class Halving(Copied):
-    def bounded(self, X):
-        return super().bounded(X) / 2
-
-    def proved_stability(self, n):
-        return super().proved_stability(n)
-
-
 @pytest.mark.parametrize(
     ("target", "options", "is_pickled"),
     [
         ("late", STRONG, False),
         ("late", {"learner": Copied, **STRONG}, False),
-        ("late", {"learner": Halving, **STRONG}, True),
         ("late", {"learner": "kernel_svm", **STRONG}, False),
         ("late", {"ranges": {"age": (0, 100)}}, False),
         ("bill", {"learner": "kernel_ridge", "params": {"alpha": 1, "random_features": 20}}, False),

@@ -18,8 +18,8 @@ import stabgen
 from stabgen import estimators as ours
 from stabgen import privacy
 from stabgen.cli import main
+from stabgen.core.population import project
 from stabgen.learners.solvers import newton
-from stabgen.samples import project
 
 pytestmark = pytest.mark.filterwarnings("ignore:The choice is close to random")
 

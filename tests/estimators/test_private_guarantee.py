@@ -16,9 +16,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from stabgen import estimators as est
 from stabgen import privacy
+from stabgen.core.population import project
 from stabgen.estimators.private_plan import TrainingPlan
 from stabgen.estimators.records import Records
-from stabgen.samples import project
 
 pytestmark = pytest.mark.filterwarnings("ignore::stabgen.estimators.NotPrivateWarning")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stabgen import FinitePopulation
+from stabgen.core.population import project
 from stabgen.learners.linear import SolverRows
 from stabgen.learners.ridge import Ridge
-from stabgen.samples import project
 
 
 def population(bound, spread=1.0):

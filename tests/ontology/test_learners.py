@@ -8,12 +8,12 @@ from scipy.sparse import csr_array
 from sklearn.svm import LinearSVR
 
 import stabgen
-from stabgen.learners.measures import Edit
+from stabgen.core.population import Samples
+from stabgen.core.protocols import Edit
 from stabgen.learners.ontology import vector_solver
 from stabgen.learners.ontology.score import OntologyScore
 from stabgen.learners.ontology.vector import OntologyVector
 from stabgen.ontology import Ontology
-from stabgen.samples import Samples
 
 TERMS = Ontology(buckets=12)
 ROWS = np.random.default_rng(0).integers(len(TERMS), size=25)

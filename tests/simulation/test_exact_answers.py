@@ -5,8 +5,8 @@ import pytest
 from scipy import special, stats
 
 from stabgen import FinitePopulation, simulate
+from stabgen.core.population import Samples
 from stabgen.estimators import StableLogisticRegression
-from stabgen.samples import Samples
 from stabgen.simulation.fitting import DATA_STREAM, ORDER_STREAM
 from stabgen.simulation.plan import plan_cell
 from tests.learners.problems import problem

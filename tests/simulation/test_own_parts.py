@@ -16,8 +16,6 @@ from sklearn.pipeline import make_pipeline
 import stabgen
 from stabgen import Claim, FinitePopulation, Learner, Loss, Risks, SampledPopulation, bounds, simulate
 from stabgen.estimators import StableRidge
-from stabgen.learners.logistic import Logistic
-from stabgen.learners.mean import Mean
 from stabgen.simulation.plan import plan_cell
 
 SMALL = {"n": 20, "trials": 30}
@@ -187,18 +185,13 @@ def test_an_unbounded_loss_gets_only_the_claims_that_need_no_bound():
 def test_every_spelling_of_a_loss_agrees():
     losses = [
         "zero_one",
-        "accuracy",
         lambda y_true, y_pred: y_true != y_pred,
         lambda model, X, y: model.predict(X) != y,
         Loss(np.not_equal),
         "numpy.not_equal",
     ]
     for learner in (LogisticRegression(), {"name": "logistic", "C": 1}):
-        risks = [
-            simulate(ROWS, learner, **SMALL, loss=loss).true_risk
-            for loss in losses
-            if loss != "accuracy" or hasattr(learner, "fit")
-        ]
+        risks = [simulate(ROWS, learner, **SMALL, loss=loss).true_risk for loss in losses]
         np.testing.assert_allclose(risks, [risks[0]] * len(risks), atol=1e-15)
 
 
@@ -373,30 +366,6 @@ FAULTS = {
 def test_a_faulty_part_is_named(message):
     with pytest.raises(ValueError, match=message):
         stabgen.simulate(**{"population": ROWS, "learner": Ridge(), **SMALL, **FAULTS[message]})
-
-
-def test_a_subclass_that_changes_the_rule_is_run_as_written_and_inherits_no_proof():
-    class Median(Mean):
-        def fit(self, X, y):
-            return float(np.median(y))
-
-    class Untrained(Logistic):
-        def solver(self, table, C, tolerance, typical=None):
-            return super().solver(table, 100 * C, tolerance, typical)
-
-    @dataclass(frozen=True, kw_only=True)
-    class Renamed(Logistic):
-        name = "mine"
-        C: float = 0.1
-
-    median = simulate({"name": "bernoulli", "p": 0.01}, Median(), n=21, trials=30, measure="stability")
-    assert (median.summary.true_risk, median.summary.gamma_source) == (pytest.approx(0.01), "none")
-    assert [plan_cell(ROWS, each, n=9).info.gamma_source for each in (Untrained(C=1), Renamed())] == [
-        "none",
-        "proved",
-    ]
-    with pytest.raises(ValueError, match="does not fit the population beta"):
-        simulate("beta", Median(), **SMALL)
 
 
 def test_a_rare_class_is_coded_alike_in_every_sample():

@@ -8,7 +8,6 @@ import pytest
 
 from stabgen import FinitePopulation, simulate
 from stabgen.estimators import StableRidge
-from stabgen.fingerprint import digest
 from stabgen.importing import importing_from
 from stabgen.learners.mean import Mean
 from stabgen.simulation.plan import plan_cell
@@ -112,30 +111,6 @@ def test_a_subclass_of_our_estimator_has_no_proved_gamma():
     assert plan_cell("synthetic", Altered(alpha=50), n=100).stability is None
 
 
-def test_the_key_follows_everything_that_decides_the_trials():
-    def key(**settings):
-        return digest(
-            plan_cell(**{"population": "synthetic", "learner": RIDGE, "n": 100, **settings}).identity
-        )
-
-    changes = [
-        {"n": 101},
-        {"trials": 31},
-        {"m": 3},
-        {"epsilon": 1},
-        {"seed": 1},
-        {"selector": "permute_and_flip"},
-        {"population": {"name": "synthetic", "noise": 1}},
-        {"learner": {**RIDGE, "lam": 2}},
-        {"learner": {**RIDGE, "loss": "absolute"}},
-        {"learner": {**RIDGE, "claimed_gamma": 0.5}},
-        {"learner": {**NEIGHBOURS, "claimed_gamma": 0.5}},
-        {"learner": {**NEIGHBOURS, "claimed_gamma": 0.5, "params": {"n_neighbors": 1}}},
-    ]
-    assert len({key(), *(key(**change) for change in changes)}) == len(changes) + 1
-    assert key() == key(n=1e2, m=14, learner={"name": "ridge", "alpha": 50.0})
-
-
 def test_an_own_loss_beside_the_config(tmp_path):
     (tmp_path / "own_mean.py").write_text(OWN_MEAN)
     learner = {"name": "import", "class": "own_mean.Mean", "claimed_gamma": 0.2}
@@ -156,9 +131,6 @@ def test_an_own_loss_beside_the_config(tmp_path):
     too_large = planned({**learner, "params": {"factor": 9}})
     with pytest.raises(ValueError, match=r"Mean\.loss must give values in \[0, 1\]"):
         simulate("bernoulli", too_large.learner, n=10)
-
-    (tmp_path / "own_mean.py").write_text(OWN_MEAN.replace("** 2", "** 4"))
-    assert planned(learner).identity != plan.identity
 
 
 def test_a_randomised_estimator_repeats():

@@ -174,10 +174,10 @@ def test_two_lambdas_in_one_run(tmp_path):
     assert run(tmp_path, *pipelines, overrides=["n=200"]) == [0, 0.2]
 
 
-def test_an_edited_subclass_of_a_built_in_learner(tmp_path):
+def test_an_edited_evaluator(tmp_path):
     def subclass(factor):
         @dataclass(frozen=True, kw_only=True)
-        class Scaled(Mean):
+        class Scaled(stabgen.Learner):
             def evaluator(self, population, n):
                 plain = Mean().evaluator(population, n)
                 return lambda *given: (risks := plain(*given))._replace(true=factor * risks.true)

@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble, linear_model, tree
 from sklearn.utils.validation import check_array, has_fit_parameter
 
-from stabgen.assessment.auditing.audited import AuditedEstimator
-from stabgen.assessment.auditing.changes import MAX_CHANGES, Block, Outputs
+from stabgen.assessment.auditing.audited import Audited, is_stable_estimator
+from stabgen.assessment.auditing.changes import MAX_CHANGES
+from stabgen.core.measure import Change, Outputs
 from stabgen.errors import option
 from stabgen.estimators import OutOfBoundsWarning
-from stabgen.learners.rescored import AsEstimator
+from stabgen.learners.adapter import EstimatorAdapter
 from stabgen.learners.subbagging import Subbagging
+from stabgen.stability.changes import Dataset, change_between
 from stabgen.validation import Floats, Integers
 
 _BAGGING = (ensemble.BaggingClassifier, ensemble.BaggingRegressor)
@@ -35,22 +38,25 @@ _VALUES_IN_A_BLOCK = 2**20
 class Members:
     """The members of an audited ensemble. ``lacks`` is (members, training rows), true outside each bag."""
 
-    def __init__(self, audited: AuditedEstimator) -> None:
-        self.audited, self._model = audited, audited.model
-        self._subbagging, self._ensemble = _subbagging_of(audited)
+    def __init__(self, audited: Audited, dataset: Dataset) -> None:
+        self.audited, self._dataset, self._model = audited, dataset, dataset.model
+        self._subbagging, self._ensemble = _subbagging_of(audited), dataset.model
         if self._subbagging is None:
             _check_sound(self._model)
-            count = len(self._model.estimators_)
-        else:
-            count = len(self._ensemble.members)
-        _check_size(count * audited.n // 8, count)
+        elif self._subbagging is not audited.learner:
+            self._ensemble = self._model.model_
+            if getattr(self._model, "vote_", None) == "randomised":
+                raise ValueError(
+                    f"{option('change', 'drop_members')} takes this loss only with the majority vote."
+                )
+        count = len(self._ensemble.members if self._subbagging else self._model.estimators_)
         bags = self._subbagging.bag_rows(audited.n) if self._subbagging else self._model.estimators_samples_
         self.lacks = np.ones((count, audited.n), dtype=bool)
         for member, bag in enumerate(bags):
             self.lacks[member, bag] = False
         self._classes = None
-        if audited.classifies:
-            self._classes = np.unique(audited.pool.y[: audited.n])
+        if audited.learner.classifies:
+            self._classes = np.unique(audited.fits.y[: audited.n])
 
     def auditable(self, rows: Integers) -> tuple[Integers, list[str]]:
         """Those of the rows that some bag lacks, and a notice of the others."""
@@ -62,16 +68,13 @@ class Members:
         lost = len(rows) - len(kept)
         return kept, [f"{lost:,} row(s) were not audited: they are in every bag."] * bool(lost)
 
-    def blocks(self, rows: Integers, probes: Integers) -> Iterator[Block]:
+    def changes(self, rows: Integers) -> Iterator[Change]:
         """Each member is asked once, at the probes and the rows together."""
-        count, size = len(self.lacks), len(probes)
-        methods = ["predict"] if self._classes is None else ["predict_proba"]
-        if self._subbagging is None and hasattr(self._model, "decision_function"):
-            methods.append("decision_function")
+        probes, count, size = self._dataset.points, len(self.lacks), len(self._dataset.points)
+        methods = _methods(self._model, self._classes is not None, self._subbagging)
         width = 1 if self._classes is None else len(self._classes)
-        _check_size(count * (size + len(rows)) * width * len(methods), count)
-        X, y = self.audited.rows_at(np.append(probes, rows))
-        if self.audited.is_stable and self._model is not self._ensemble:
+        X, y = self.audited.fits.rows(np.append(probes, rows))
+        if is_stable_estimator(self.audited.estimator) and self._model is not self._ensemble:
             with warnings.catch_warnings(action="ignore", category=OutOfBoundsWarning):
                 X = self._model.bounded_rows(X, y)[0]
         answers = {method: self._stacked_answers(method, X) for method in methods}
@@ -88,7 +91,9 @@ class Members:
                     method: np.append(sums[method][index], [weights @ values[:, own]], 0) / weights.sum()
                     for method, values in answers.items()
                 }
-                yield Block.between(self._outputs(before, points), self._outputs(after, points))
+                full, rest = self._outputs(before, points), self._outputs(after, points)
+                at_row = full.at([-1]), rest.at([-1])
+                yield change_between(full.at(np.s_[:-1]), rest.at(np.s_[:-1]), at_row, self._dataset.on)
 
     def _stacked_answers(self, method: str, X: Any) -> Floats:
         if self._subbagging is not None:
@@ -117,10 +122,11 @@ class Members:
         return member.predict_proba(X) @ (np.asarray(member.classes_)[:, None] == positions)
 
     def _outputs(self, means: dict[str, Floats], points: Integers) -> Outputs:
-        audited, learner = self.audited, self.audited.learner
+        fits, learner = self.audited.fits, self.audited.fits.learner
         if not isinstance(learner, Subbagging):
-            return audited.outputs_of(partial(_Averaged, means, self._classes), points)
-        y = audited.pool.y[points]
+            averaged = _Averaged(means, self._classes, fits.rows(points)[0])
+            return fits.outputs(averaged, points, None, self._dataset.wanted)
+        y = fits.y[points]
         if self._classes is None:
             losses, predictions, labels = learner.loss_function(means["predict"], y), means["predict"], None
         else:
@@ -130,14 +136,14 @@ class Members:
             predictions = labels.astype(object)
             if learner.second_class is not None:
                 predictions = shares @ (self._classes == learner.second_class)
-        return Outputs(losses, losses if audited.on == "loss" else predictions, labels)
+        return Outputs(losses[None], predictions[None], labels=None if labels is None else labels[None])
 
 
 class _Averaged:
     """Stands for an ensemble at the rows ``X``, where the ``means`` of its members are known."""
 
     def __init__(self, means: dict[str, Floats], classes: NDArray[Any] | None, X: Any) -> None:
-        self._means, self._X, self.classes_ = means, X, classes
+        self._means, self._rows, self.classes_ = means, joblib.hash(X), classes
 
     def predict(self, X: Any) -> Any:
         if self.classes_ is None:
@@ -150,34 +156,48 @@ class _Averaged:
         return partial(self._mean, name)
 
     def _mean(self, method: str, X: Any) -> Floats:
-        if X is not self._X:
+        if joblib.hash(X) != self._rows:
             raise ValueError("With dropped members, a loss must ask the model about the very X that it gets.")
         return self._means[method].copy()
 
 
-def _subbagging_of(audited: AuditedEstimator) -> tuple[Subbagging | None, Any]:
-    """Our learner and its members, whether bare or inside an estimator that is scored by another loss."""
-    model = audited.model
-    if isinstance(model, AsEstimator):
-        learner, members = model.learner, model.model_
-    elif audited.is_stable and hasattr(model, "learner_"):
-        learner, members = model.learner_, model.model_
-        if getattr(model, "vote_", None) == "randomised":
-            raise ValueError(
-                f"{option('change', 'drop_members')} takes this loss only with the majority vote."
-            )
-    else:
-        learner, members = audited.learner, model
-    return (learner, members) if type(learner) is Subbagging else (None, None)
+def _subbagging_of(audited: Audited) -> Subbagging | None:
+    """Our learner, whether bare or inside an estimator that is scored by another loss."""
+    learner: Any = audited.learner
+    if isinstance(learner, EstimatorAdapter):
+        inner = learner.class_
+        learner = (
+            inner.learner_at(audited.n) if is_stable_estimator(inner) else getattr(inner, "learner", None)
+        )
+    return learner if type(learner) is Subbagging else None
+
+
+def _methods(model: Any, classifies: bool, subbagging: Subbagging | None) -> list[str]:
+    has_scores = subbagging is None and hasattr(model, "decision_function")
+    return ["predict_proba" if classifies else "predict", *["decision_function"] * has_scores]
+
+
+def check_members(audited: Audited, points: int) -> None:
+    """Refuse, before any member is trained, what is no bagged ensemble or would take too much memory."""
+    subbagging, model, classifies = _subbagging_of(audited), audited.estimator, audited.learner.classifies
+    if subbagging is None and type(model) not in (*_BAGGING, *_FORESTS):
+        raise ValueError(
+            f"{option('change', 'drop_members')} needs stabgen's subbagging, or scikit-learn's bagging, "
+            "random forest or extra trees, outside any pipeline, whose earlier steps would have seen every "
+            f"row; got {audited.learner.name if model is None else type(model).__name__}."
+        )
+    members = subbagging.layout(audited.n)[0] if subbagging else model.n_estimators
+    width = len(np.unique(audited.fits.y[: audited.n])) if classifies else 1
+    values = members * max(audited.n // 8, points * width * len(_methods(model, classifies, subbagging)))
+    if values > _MAX_MEMBER_OUTPUTS:
+        raise ValueError(
+            f"Dropping members from {members:,} would hold {8 * values / 1e6:,.0f} MB, and the limit is "
+            f"{8 * _MAX_MEMBER_OUTPUTS / 1e6:,.0f} MB. Use fewer members or probes, or set {option('rows')}."
+        )
 
 
 def _check_sound(model: Any) -> None:
     name, choice = type(model).__name__, option("change", "drop_members")
-    if type(model) not in (*_BAGGING, *_FORESTS):
-        raise ValueError(
-            f"{choice} needs stabgen's subbagging, or scikit-learn's bagging, random forest or extra trees, "
-            f"outside any pipeline, whose earlier steps would have seen every row; got {name}."
-        )
     base = model.estimators_[0]
     settings = {**base.get_params(), **model.get_params()}
     is_balanced = any(
@@ -188,12 +208,4 @@ def _check_sound(model: Any) -> None:
             f"{choice} is not sound here: {name} shows each {type(base).__name__} every row, with a "
             "weight of 0 outside its bag, and those rows may still move it. Bag make_pipeline(estimator), "
             "which gets its bag alone."
-        )
-
-
-def _check_size(values: int, members: int) -> None:
-    if values > _MAX_MEMBER_OUTPUTS:
-        raise ValueError(
-            f"Dropping members from {members:,} would hold {8 * values / 1e6:,.0f} MB, and the limit is "
-            f"{8 * _MAX_MEMBER_OUTPUTS / 1e6:,.0f} MB. Use fewer members or probes, or set {option('rows')}."
         )

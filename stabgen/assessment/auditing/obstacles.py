@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 from stabgen.assessment.auditing.audited import is_stable_estimator
 from stabgen.learners.adapter import final_step
 from stabgen.learners.estimator_losses import is_classifier
-from stabgen.learners.randomisation import parts_of
+from stabgen.learners.seeding import parts_of
 
 _COUNTERPARTS = {
     "LogisticRegression": "StableLogisticRegression",
@@ -54,7 +54,7 @@ def obstacles_of(estimator: Any) -> tuple[Obstacle, ...]:
     earlier = [step for _, step in estimator.steps[:-1]] if isinstance(estimator, Pipeline) else []
     found = [obstacle for step in earlier for obstacle in _of_step(step)]
     if not is_stable_estimator(last):
-        found += [obstacle for part in parts_of(last) for obstacle in _of_model(part)]
+        found += [obstacle for part in _estimators_in(last) for obstacle in _of_model(part)]
         found.append(_last_resort(last))
     return tuple(dict.fromkeys(found))
 
@@ -74,12 +74,16 @@ def alternative_to(estimator: Any) -> str | None:
     return name
 
 
+def _estimators_in(estimator: Any) -> list[Any]:
+    return [part for part in parts_of(estimator) if hasattr(part, "fit") and not isinstance(part, Pipeline)]
+
+
 def _of_step(step: Any) -> Iterator[Obstacle]:
     if type(step).__name__ == "FrozenEstimator":
         return
-    for part in parts_of(step):
+    for part in _estimators_in(step):
         name = type(part).__name__
-        if hasattr(part, "fit") and name not in _LEARNING_NOTHING:
+        if name not in _LEARNING_NOTHING:
             kind = "scaler" if name.endswith("Scaler") else "step"
             yield Obstacle(
                 "fitted_step", f"{name} is a fitted {kind}: one row can move every other row's features."

@@ -1,15 +1,15 @@
 """Choosing the rows, the probes and the kind of change, and putting the audit together."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from stabgen.assessment.auditing.audited import AuditedEstimator, LossOptions, fit_audited, is_learner
-from stabgen.assessment.auditing.changes import Outputs, gathered
-from stabgen.assessment.auditing.members import Members
+from stabgen.assessment.auditing.audited import Audited, audited_of, is_learner
+from stabgen.assessment.auditing.changes import gathered
+from stabgen.assessment.auditing.members import Members, check_members
 from stabgen.assessment.auditing.obstacles import BATCH_DEPENDENT, alternative_to, obstacles_of
-from stabgen.assessment.auditing.refits import by_refitting, by_shortcut, has_shortcut
+from stabgen.assessment.auditing.refits import by_refitting, by_shortcut
 from stabgen.assessment.auditing.result import Audit
 from stabgen.assessment.auditing.rows import (
     Data,
@@ -18,13 +18,19 @@ from stabgen.assessment.auditing.rows import (
     with_probes,
     without_last_of_a_class,
 )
+from stabgen.core.fits import Fits
+from stabgen.core.learner import Learner
+from stabgen.core.measure import Outputs
+from stabgen.core.protocols import LeavesOneOut
 from stabgen.errors import option
 from stabgen.guarantees import StabilityKind
 from stabgen.learners.adapter import EstimatorAdapter
-from stabgen.learners.base import Learner
 from stabgen.learners.estimator_losses import is_classifier
-from stabgen.parallel import checked_jobs
-from stabgen.validation import NON_NEGATIVE, SEED, ArgumentError, flag, one_of
+from stabgen.parallel import checked_jobs, results_of
+from stabgen.stability import rule
+from stabgen.stability.changes import Dataset
+from stabgen.stability.measures import RESOLUTION
+from stabgen.validation import NON_NEGATIVE, SEED, ArgumentError, Integers, flag, one_of
 
 CHANGES = ("auto", "remove", "replace", "drop_members")
 QUANTITIES = ("loss", "prediction")
@@ -132,7 +138,7 @@ def audit(
     if not (is_estimator or is_learner(estimator)):
         allowed = "an instance with a fit(X, y) method, such as Ridge(), or a learner or its name"
         raise ArgumentError("estimator", estimator, allowed)
-    options, seed = LossOptions.checked(loss, loss_bound, margin, target_bound), SEED.integer("seed", seed)
+    seed = SEED.integer("seed", seed)
     on, change, n_jobs = one_of("on", on, QUANTITIES), one_of("change", change, CHANGES), checked_jobs(n_jobs)
     shortcuts, progress = flag("shortcuts", shortcuts), flag("progress", progress)
     claim, label = _checked_claim(claimed_gamma, on, change), Learner(label=label).label
@@ -141,70 +147,65 @@ def audit(
     if n < 2:
         raise ValueError("X must have at least 2 rows, so that one is left when another is removed; got 1.")
     chosen, notices = chosen_rows(rows, n, row_rng), list[str]()
-    if is_classifier(estimator):
-        chosen, notices = without_last_of_a_class(training.y, chosen)
     pool, points = with_probes(training, probes, probe_rng)
-
-    audited = replace(fit_audited(estimator, pool, n, options, seed).claiming(claim), on=on)
-    if not is_classifier(estimator) and is_classifier(audited.estimator):
+    given = {"loss": loss, "loss_bound": loss_bound, "margin": margin, "target_bound": target_bound}
+    options = {name: value for name, value in {**given, "claimed_gamma": claim}.items() if value is not None}
+    audited = audited_of(estimator, pool, n, options, seed)
+    fits, stability, stock = audited.fits, audited.stability, audited.estimator
+    if is_classifier(stock):
         chosen, notices = without_last_of_a_class(training.y, chosen)
-    full = audited.outputs_at(None, audited.model)
-    depends_on_batch, stability = audited.depends_on_batch(full), audited.stability
-    is_randomised = change != "drop_members" and audited.is_randomised(seed)
-    replaces = change == "replace" or (change == "auto" and is_randomised)
-    if replaces and audited.learner.takes_kernel and probes is not None:
+    if change == "drop_members":
+        check_members(audited, len(points) + len(chosen))
+    [(dataset, own)] = results_of(partial(_fitted, audited, points, seed), [on])  # as the refits are made
+    is_randomised = change != "drop_members" and _natural_change(audited, seed) == "replace"
+    if change == "auto":
+        change = audited.change or ("replace" if is_randomised else "remove")
+    if change == "replace" and fits.takes_kernel and probes is not None:
         raise ValueError(
             "A probe cannot replace a row of a precomputed kernel, since its kernel with the other probes is "
             f"not given. Leave out {option('probes')}, or pass {option('change', 'remove')}."
         )
-    if is_randomised and not replaces:
+    if is_randomised and change == "remove":
         notices.append("The estimator is randomised, so these changes include the noise of reshuffling.")
     if change == "drop_members":
-        members = Members(audited)
+        members = Members(audited, dataset)
         chosen, skipped = members.auditable(chosen)
-        method, changes = "drop_members", gathered(members.blocks(chosen, points), len(chosen), len(points))
+        method, changes = "drop_members", gathered(members.changes(chosen), len(chosen), len(points))
         # The proof of beta covers dropped members. A claim about refits does not.
         stability = stability if stability and stability.source == "proved" else None
         notices += skipped
-    elif shortcuts and not replaces and has_shortcut(audited):
-        method, changes = "shortcut", by_shortcut(audited, full, chosen, points)
+    elif shortcuts and change == "remove" and isinstance(audited.learner, LeavesOneOut):
+        method, changes = "shortcut", by_shortcut(dataset, chosen)
     else:
-        blocks = by_refitting(
-            audited,
-            None if depends_on_batch else full,
-            chosen,
-            points,
-            substitutes=replacements(points, n, replacement_rng)[chosen] if replaces else None,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
-        method, changes = "refit", gathered(blocks, len(chosen), len(points))
+        substitutes = replacements(points, n, replacement_rng)[chosen] if change == "replace" else None
+        each = by_refitting(dataset, chosen, substitutes, n_jobs=n_jobs, progress=progress)
+        method, changes = "refit", gathered(each, len(chosen), len(points))
+    if changes.solver_error > RESOLUTION * changes.largest.mean() > 0:
+        notices.append(f"The solver can only promise each change to within {changes.solver_error:.2g}.")
     per_row = np.full(n, np.nan)
     per_row[chosen] = changes.largest
-    learner, stock = audited.learner, audited.estimator
     return Audit(
         per_row=per_row,
         on=on,
-        notion=StabilityKind.REPLACE_ONE
-        if replaces or change == "drop_members"
-        else StabilityKind.REMOVE_ONE,
+        notion=StabilityKind.REMOVE_ONE if change == "remove" else StabilityKind.REPLACE_ONE,
         loo_error=float(changes.left_out.mean()),
-        training_error=float(full.losses[chosen].mean()),
+        training_error=float(own.losses[0, chosen].mean()),
         stability=stability if on == "loss" else None,
         estimator=label or audited.name,
-        quantity=_quantity(audited, full),
-        loss=learner.loss_description,
-        loss_name=learner.loss_name,
-        loss_bound=learner.largest_loss,
+        quantity=_quantity(fits, own, on),
+        loss=fits.loss.description,
+        loss_name=fits.loss.name,
+        loss_bound=fits.loss.bound,
         method=method,
         probes=len(points),
         probes_are_training_rows=probes is None,
-        solver_error=audited.solver_error(audited.model) + changes.solver_error,
-        obstacles=(BATCH_DEPENDENT,) * depends_on_batch + (() if stock is None else obstacles_of(stock)),
+        solver_error=changes.solver_error,
+        obstacles=(BATCH_DEPENDENT,) * (dataset.known is None)
+        + (() if stock is None else obstacles_of(stock)),
         alternative=None if stock is None else alternative_to(stock),
         notices=tuple(notices),
         _changes=changes,
-        _finer_option=_finer_option(audited),
+        _finer_option=_finer_option(dataset),
     )
 
 
@@ -220,31 +221,67 @@ def _checked_claim(claimed_gamma: Any, on: str, change: str) -> float | None:
     return NON_NEGATIVE.number("claimed_gamma", claimed_gamma)
 
 
-def _quantity(audited: AuditedEstimator, full: Outputs) -> str:
-    """What is compared, in a few words."""
-    if audited.on == "loss":
-        name = audited.learner.loss_name
-        return name if "loss" in name.lower() or "error" in name else f"{name} loss"
-    if full.values.dtype == object:
-        return "predicted label"
-    if not audited.classifies:
-        return "predicted value"
-    return "predicted probability" if audited.learner.prediction_range == 1 else "score"
-
-
-def _finer_option(audited: AuditedEstimator) -> tuple[str, str] | None:
-    """An option that takes more values than the chosen loss does, and so may separate rows that tie."""
-    if audited.on == "prediction":
-        return None
-    learner, model = audited.learner, audited.model
-    X = audited.rows_at(np.arange(len(audited.pool.y))[-100:]).X
+def _fitted(audited: Audited, points: Integers, seed: int, on: str) -> tuple[Dataset, Outputs]:
+    """The full model, and its outputs on the whole pool."""
+    fits, training = audited.fits, np.arange(audited.n)
+    compared = "losses" if on == "loss" else "predictions"
     try:
-        predictions = np.asarray(learner.predictions(model, X))
+        full = fits.outputs(
+            model := fits.model(training, seed), None, training, wanted := (compared, "labels")
+        )
+    except ValueError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{audited.name} failed on all rows: {type(error).__name__}: {error}") from error
+    if on == "prediction" and (
+        full.predictions is None
+        or (full.predictions.dtype != object and not np.isfinite(full.predictions).all())
+    ):
+        raise ValueError(
+            f"{option('on', on)} needs one finite number or one label for each row, and {audited.name} has "
+            "no predict method that gives that."
+        )
+    known = None if rule.depends_on_batch(fits, model, training) else (full.at(points), full)
+    return Dataset(fits, audited.n, points, model, seed, known, wanted, compared), full
+
+
+def _natural_change(audited: Audited, seed: int) -> str:
+    fits, n = audited.fits, audited.n
+    if not rule.needs_trial(fits.learner):
+        return rule.declared_change(fits.learner, n)
+    return rule.tried_change(fits, [rule.trial_rows(fits, np.ones(n), rule.TRIAL_ROWS), np.arange(n)], seed)
+
+
+def _quantity(fits: Fits, full: Outputs, on: str) -> str:
+    """What is compared, in a few words."""
+    if on == "loss":
+        name = fits.loss.name
+        return name if "loss" in name.lower() or "error" in name else f"{name} loss"
+    if full.predictions.dtype == object:
+        return "predicted label"
+    if not fits.learner.classifies:
+        return "predicted value"
+    return "predicted probability" if getattr(fits.learner, "prediction_range", None) == 1 else "score"
+
+
+def _finer_option(dataset: Dataset) -> tuple[str, str] | None:
+    """An option that takes more values than the chosen loss does, and so may separate rows that tie."""
+    if dataset.on == "predictions":
+        return None
+    fits, learner = dataset.fits, dataset.fits.learner
+    try:
+        predictions = fits.outputs(dataset.model, dataset.points[-100:], None, ["predictions"]).predictions
     except Exception:  # advice is not worth a failed audit
         return None
-    if predictions.dtype.kind != "f" or (audited.classifies and np.isin(predictions, (0, 1)).all()):
+    if predictions is None or predictions.dtype.kind != "f":
         return None
-    is_named = not isinstance(learner, EstimatorAdapter) or hasattr(model, "classes_")
-    if audited.classifies and is_named and hasattr(learner, "loss") and learner.loss_name != "brier":
-        return "loss", "brier"
-    return "on", "prediction"
+    if not learner.classifies:
+        return "on", "prediction"
+    if np.isin(predictions, (0, 1)).all():
+        return None
+    is_named = not isinstance(learner, EstimatorAdapter) or hasattr(dataset.model, "classes_")
+    return (
+        ("loss", "brier")
+        if is_named and hasattr(learner, "loss") and fits.loss.name != "brier"
+        else ("on", "prediction")
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stabgen.learners import foreign
+from stabgen.rows import as_rows, shape_of, stacked, take
 from stabgen.validation import COUNT, ArgumentError, Integers, whole_numbers
 
 MAX_DEFAULT_PROBES = 2000
@@ -21,8 +21,8 @@ class Data(NamedTuple):
     @classmethod
     def checked(cls, X: Any, y: Any, names: tuple[str, str] = ("X", "y")) -> "Data":
         """What X may hold is for the estimator to judge."""
-        rows, targets = foreign.as_rows(X), np.asarray(y)
-        shape = foreign.shape_of(rows)
+        rows, targets = as_rows(X), np.asarray(y)
+        shape = shape_of(rows)
         targets = targets[:, 0] if targets.ndim == 2 and targets.shape[1] == 1 else targets
         if not shape or not shape[0]:
             raise ValueError(f"{names[0]} is empty. It needs a row for each target.")
@@ -39,11 +39,11 @@ class Data(NamedTuple):
 
     def take(self, rows: Integers | None = None, columns: Integers | None = None) -> "Data":
         """A copy of these rows, and of these columns of a precomputed kernel. None takes all."""
-        return Data(foreign.take(self.X, rows, columns), foreign.take(self.y, rows))
+        return Data(take(self.X, rows, columns), take(self.y, rows))
 
     def followed_by(self, other: "Data") -> "Data":
         try:
-            X = foreign.stacked(self.X, other.X)
+            X = stacked(self.X, other.X)
         except (TypeError, ValueError) as error:
             raise ValueError(f"The probes must have the columns of X: {error}.") from error
         return Data(X, np.concatenate([self.y, other.y]))

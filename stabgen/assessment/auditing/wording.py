@@ -1,44 +1,38 @@
 """An audit in sentences, and as a small table."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from stabgen.assessment.auditing.findings import Findings
 from stabgen.display import DisplayTable
 from stabgen.errors import option
-from stabgen.guarantees import StabilityKind, rounded_up
-from stabgen.text import bulleted, wrapped
-
-if TYPE_CHECKING:
-    from stabgen.assessment.auditing.result import Audit
+from stabgen.guarantees import StabilityKind
+from stabgen.stability.measures import BY_NAME
+from stabgen.text import bulleted, rounded_up, wrapped
 
 _RANKED_ROWS = 5
 
 
-def action(audit: "Audit") -> str:
+def action(audit: Findings) -> str:
     """What was done to a row, as it reads after "on"."""
     if audit.method == "drop_members":
         return "dropping a row's members"
     return "removing a row" if audit.notion is StabilityKind.REMOVE_ONE else "replacing a row"
 
 
-def is_lower_estimate(audit: "Audit") -> bool:
+def is_lower_estimate(audit: Findings) -> bool:
     """Whether the largest change bounds a uniform stability from below."""
     return audit.on == "loss" and audit.method != "drop_members"
 
 
-def _symbol(audit: "Audit") -> str:
+def _symbol(audit: Findings) -> str:
     return "gamma" if audit.notion is StabilityKind.REMOVE_ONE else "beta"
 
 
-def _means(audit: "Audit") -> dict[str, float]:
-    return {
-        "hypothesis stability": audit.hypothesis_stability,
-        "pointwise stability": audit.pointwise_stability,
-        "L2 stability": audit.l2_stability,
-        "error stability": audit.error_stability,
-    }
+def _means(audit: Findings) -> dict[str, float]:
+    return {BY_NAME[name].title: value for name, value in audit.measures.items()}
 
 
-def table(audit: "Audit") -> DisplayTable:
+def table(audit: Findings) -> DisplayTable:
     quantity, loss = audit.quantity, audit.loss_name
     rows: list[list[object]] = [["largest change", audit.spread["max"], quantity]]
     if is_lower_estimate(audit):
@@ -60,7 +54,7 @@ def table(audit: "Audit") -> DisplayTable:
     return DisplayTable(title=f"Audit of {audit.estimator}", rows=rows, notes=notes)
 
 
-def sentences(audit: "Audit", row_names: Any, finer_option: tuple[str, str] | None) -> str:
+def sentences(audit: Findings, row_names: Any, finer_option: tuple[str, str] | None) -> str:
     of_loss = audit.quantity if audit.on == "loss" else f"loss ({audit.loss_name})"
     details = [
         f"Estimator: {audit.estimator}",
@@ -91,7 +85,7 @@ def sentences(audit: "Audit", row_names: Any, finer_option: tuple[str, str] | No
     return "\n\n".join([*sections, *[bulleted("Notices:", notices)] * bool(notices)])
 
 
-def _headline(audit: "Audit") -> str:
+def _headline(audit: Findings) -> str:
     largest = f"Largest change in the {audit.quantity}: {audit.spread['max']:.4g}."
     if audit.on == "prediction":
         return (
@@ -109,7 +103,7 @@ def _headline(audit: "Audit") -> str:
     )
 
 
-def _comparison(audit: "Audit") -> list[str]:
+def _comparison(audit: Findings) -> list[str]:
     if audit.stability is None:
         return ["There is no proved or claimed constant to compare it with."] * (audit.on == "loss")
     if not audit.limit or audit.verdict is None:
@@ -122,7 +116,7 @@ def _comparison(audit: "Audit") -> list[str]:
     ]
 
 
-def _method(audit: "Audit") -> str:
+def _method(audit: Findings) -> str:
     n, removed = len(audit.per_row), audit.notion is StabilityKind.REMOVE_ONE
     share = f"each of the {n:,}" if len(audit.rows) == n else f"{len(audit.rows):,} of the {n:,}"
     verb, how = {
@@ -135,7 +129,7 @@ def _method(audit: "Audit") -> str:
     )
 
 
-def _ranking(audit: "Audit", row_names: Any, finer_option: tuple[str, str] | None) -> str:
+def _ranking(audit: Findings, row_names: Any, finer_option: tuple[str, str] | None) -> str:
     """The rows that matter most, unless their order would only be that of the table."""
     tied, audited = audit.tied_rows, len(audit.rows)
     if tied <= _RANKED_ROWS and not tied == audited > 1:

@@ -21,6 +21,7 @@ from stabgen.data.tables import Table, as_table
 from stabgen.data.tables.notices import TableNotice
 from stabgen.data.targets import NumericTarget
 from stabgen.learners import foreign
+from stabgen.rows import take
 from stabgen.text import one_line, shown
 from stabgen.validation import Floats, Integers, flag
 
@@ -190,7 +191,7 @@ class TableModel(ModelParts):
             blocks = (inputs.encoded(features.take(part)) for part in parts)
         else:
             X, parts = inputs.rows(table), self._parts(len(table), MAX_CATEGORIES * len(self.features))
-            blocks = (_with_fresh_index(foreign.take(X, part)) for part in parts)
+            blocks = (_with_fresh_index(take(X, part)) for part in parts)
         unknown = unknown_categories(table, self.inputs.categories, self.inputs.spelt_exactly)
         for notice in unknown:
             table.note(notice)

@@ -10,10 +10,20 @@ from types import ModuleType
 from typing import Any
 
 from stabgen.fingerprint import user_modules
+from stabgen.learners.base import IS_LOADING
 from stabgen.pickling import packed
 
 # Saved pickles name our classes. A key is a former "module" or "module:name", and its value today's.
-MOVED: dict[str, str] = {}
+MOVED = {
+    "stabgen.learners.base:Learner": "stabgen.core.learner:Learner",
+    "stabgen.learners.base:Risks": "stabgen.core.risks:Risks",
+    "stabgen.learners.row_losses:Loss": "stabgen.core.loss:Loss",
+    # A user's subclass holds these, but a saved model only predicts, and never calls them.
+    **{
+        f"stabgen.learners.base:Learner.{method}": "stabgen.core.learner:Learner.evaluator"
+        for method in ("batch_size", "evaluator", "fit_rows", "refits", "stability_evaluator")
+    },
+}
 
 
 def pickled(estimators: list[Any]) -> tuple[bytes, dict[str, str]]:
@@ -43,7 +53,11 @@ def unpickled(data: bytes, checksums: Mapping[str, str]) -> list[Any]:
                 )
             return found
 
-    return list(Unpickler(io.BytesIO(data)).load())
+    token = IS_LOADING.set(True)
+    try:
+        return list(Unpickler(io.BytesIO(data)).load())
+    finally:
+        IS_LOADING.reset(token)
 
 
 def _checksum(module: ModuleType) -> str:

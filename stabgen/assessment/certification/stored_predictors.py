@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
 from stabgen.assessment.certification.stored_values import from_plain, to_plain
+from stabgen.core.population import project
 from stabgen.estimators import voters
 from stabgen.estimators.relabelling import Relabelled, Rescaled
 from stabgen.estimators.scored import class_probabilities
@@ -18,7 +19,6 @@ from stabgen.learners.foreign import Recoded
 from stabgen.learners.kernels import KernelModel, RandomFeatureModel
 from stabgen.learners.linear import LinearModel
 from stabgen.learners.trainable import Trainable, has_proof
-from stabgen.samples import project
 from stabgen.validation import Floats, Integers
 
 

@@ -14,6 +14,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from stabgen.assessment.certification.model import TableModel
+from stabgen.core.learner import is_learner_or_class
 from stabgen.data.pilot import Split
 from stabgen.data.tables import Table
 from stabgen.data.targets import ClassTarget, NumericTarget
@@ -21,9 +22,9 @@ from stabgen.errors import option
 from stabgen.estimators.resetting import check_resettable
 from stabgen.importing import is_dotted, locate
 from stabgen.learners import foreign, independence
-from stabgen.learners.base import is_learner_or_class
 from stabgen.learners.estimator_losses import is_classifier
-from stabgen.learners.loading import instantiate, seeded
+from stabgen.learners.loading import instantiate
+from stabgen.learners.seeding import seeded
 from stabgen.text import listed, shown
 from stabgen.validation import ArgumentError
 

@@ -4,8 +4,7 @@ from stabgen.assessment.certification.record import Record
 from stabgen.data.targets import NumericTarget
 from stabgen.display import DisplayTable
 from stabgen.errors import option
-from stabgen.guarantees import rounded_up
-from stabgen.text import bulleted, listed, shown, wrapped
+from stabgen.text import bulleted, listed, rounded_up, shown, wrapped
 
 MEASURES = {"squared": "root mean squared error", "absolute": "mean absolute error"}
 

@@ -11,13 +11,13 @@ import numpy as np
 from stabgen import privacy
 from stabgen.assessment.selection.result import Selection
 from stabgen.assessment.selection.scores import Candidate
+from stabgen.core.learner import Learner
 from stabgen.estimators.certificates import stability_certificate
 from stabgen.estimators.from_learner import authors_proof, estimator_of
 from stabgen.estimators.records import Records, checked_shape, class_keys, own_labels
 from stabgen.estimators.subbagging import for_vote
-from stabgen.learners.base import Learner
 from stabgen.learners.estimator_losses import is_classifier
-from stabgen.learners.loading import seeded
+from stabgen.learners.seeding import seeded
 from stabgen.privacy.budget import check_release
 from stabgen.validation import DELTA, EPSILON, NON_NEGATIVE, SEED, ArgumentError, flag, one_of
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from stabgen.display import DisplaysAsTable, DisplayTable
-from stabgen.guarantees import Certificate, rounded_up
-from stabgen.text import one_line, wrapped
+from stabgen.guarantees import Certificate
+from stabgen.text import one_line, rounded_up, wrapped
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -12,7 +12,7 @@ from stabgen.estimators.from_learner import LearnerEstimator
 from stabgen.estimators.private import PrivateEstimator
 from stabgen.estimators.records import Records, silenced
 from stabgen.guarantees import Stability
-from stabgen.learners.loading import seeded
+from stabgen.learners.seeding import seeded
 from stabgen.learners.trainable import Trainable, has_proof
 from stabgen.validation import ArgumentError
 

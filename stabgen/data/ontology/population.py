@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import csr_array
 
+from stabgen.core.population import Samples
 from stabgen.data.ontology.graph import HIERARCHY, Graph, indicator_rows
 from stabgen.data.ontology.listing import relation_name
 from stabgen.data.ontology.reading import read_listing
@@ -18,7 +19,6 @@ from stabgen.data.sampling import draw_uniform, uniform_block_size
 from stabgen.data.tables.notices import warn_of
 from stabgen.data.tables.options import as_names
 from stabgen.data.tables.spelling import fold
-from stabgen.samples import Samples
 from stabgen.text import listed
 from stabgen.validation import ArgumentError, Floats, Integers, flag, suggestion, whole_numbers
 

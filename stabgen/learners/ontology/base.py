@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 import numpy as np
 from scipy.sparse import csr_array
 
+from stabgen.core.measure import Outputs
+from stabgen.core.population import Population, Samples
+from stabgen.core.protocols import Refits, refitting_by
+from stabgen.core.risks import Evaluator, Risks
 from stabgen.learners import requirements
-from stabgen.learners.base import Evaluator, Risks
 from stabgen.learners.linear import FIT_TOLERANCE, SIMULATION_TOLERANCE
-from stabgen.learners.measures import Outputs, Refits, refitting_by
 from stabgen.learners.scored import Penalised
-from stabgen.samples import Population, Samples
 from stabgen.validation import COUNT, Floats, Integers
 
 _SQUARES_IN_A_SOLVE = 4

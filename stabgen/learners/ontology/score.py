@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -38,9 +38,6 @@ class OntologyScore(OntologyLearner):
         elif self.target is None and (near := suggestion(self.label or "", _TARGETS)):
             raise ArgumentError("label", self.label, "depth or position, or a name beside a target", near)
         object.__setattr__(self, "target", one_of("target", self.target or "position", _TARGETS))
-
-    def _settings(self) -> dict[str, Any]:
-        return {"label" if name == "target" else name: value for name, value in super()._settings().items()}
 
     def labels_of(self, population: Terms) -> Floats:
         return population.depth if self.target == "depth" else population.position

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from stabgen.core.population import Samples
 from stabgen.learners.solvers.compiled import (
     combine,
     compiled,
@@ -18,7 +19,6 @@ from stabgen.learners.solvers.compiled import (
     score,
 )
 from stabgen.learners.solvers.coordinate_descent import descend_one
-from stabgen.samples import Samples
 from stabgen.validation import Floats, Integers
 
 _MAX_STEPS, _MAX_ROUNDS = 40, 20

@@ -1,7 +1,8 @@
-"""What populations hand to learners: batches of datasets, and the two kinds of population."""
+"""A population, its three kinds, and the batches of datasets that a finite one draws."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -27,20 +28,21 @@ class Samples:
     """Datasets of ``n`` draws each from a population of ``size`` rows.
 
     Small datasets come as ``indices`` (datasets, n), large ones as ``tallies`` (datasets, size).
+    A `Seeded` learner also gets ``seeds``, one for each dataset.
     """
 
     n: int
     size: int
     indices: Integers | None = None
     tallies: Floats | None = None
+    seeds: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.counts if self.indices is None else self.indices)
 
     def __getitem__(self, datasets: slice) -> "Samples":
-        if self.indices is None:
-            return replace(self, tallies=self.counts[datasets])
-        return replace(self, indices=self.indices[datasets])
+        arrays: tuple[Any, ...] = (self.indices, self.tallies, self.seeds)
+        return Samples(self.n, self.size, *(None if each is None else each[datasets] for each in arrays))
 
     @cached_property
     def counts(self) -> Floats:
@@ -132,16 +134,52 @@ class Population(Protocol):
         """
 
 
-@runtime_checkable
-class Finite(Population, Protocol):
-    """Rows with probabilities, so that a true risk is a finite sum. It draws ``Samples``."""
+def checked_features(X: Any) -> Floats:
+    try:
+        if np.iscomplexobj(X):
+            raise TypeError("it is complex")
+        features = np.array(X, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"X must be a dense table of real numbers ({error}).") from None
+    if features.ndim != 2 or 0 in features.shape:
+        raise ValueError(f"X must have the shape (rows, features), with neither 0; got {features.shape}.")
+    if not np.isfinite(features).all():
+        row, column = np.argwhere(~np.isfinite(features))[0]
+        raise ValueError(f"X must be finite; row {row}, column {column} is {features[row, column]}.")
+    return features
 
-    features: Floats
-    probabilities: Floats
-    targets: Floats | None
-    """What a regressor learns; None where the rows carry no number."""
-    labels: NDArray[Any] | None
-    """What a classifier learns; None where the rows carry no class."""
+
+class Finite:
+    """Rows ``X`` and ``y`` as they were given, and as the numbers and classes that built-in learners need.
+
+    ``classes`` is set where these rows are a sample, which may lack one.
+    """
+
+    def __init__(self, X: Any, y: NDArray[Any], *, name: str, classes: NDArray[Any] | None = None) -> None:
+        self.X, self.y, self.name, self.classes = X, y, name, classes
+        self.probabilities = np.full(len(y), 1 / len(y))
+
+    @cached_property
+    def features(self) -> Floats:
+        """X as finite numbers, or an error."""
+        return checked_features(self.X)
+
+    @cached_property
+    def targets(self) -> Floats | None:
+        """What a regressor learns; None where the rows carry no number."""
+        is_number = self.y.dtype.kind in "biuf" or (
+            self.y.dtype == object and all(isinstance(value, Real) for value in self.y)
+        )
+        return self.y.astype(np.float64) if is_number else None
+
+    @cached_property
+    def labels(self) -> NDArray[Any] | None:
+        """What a classifier learns; None where the rows carry no class."""
+        return self.y if self.targets is None or (self.targets == np.round(self.targets)).all() else None
+
+    def for_estimator(self, estimator: Any) -> "Finite":
+        """These rows as the user's own estimator gets them."""
+        return self
 
 
 @runtime_checkable
@@ -157,7 +195,7 @@ class Sampled(Population, Protocol):
     def rows(self, seed: int, stream: int, n: int) -> tuple[Any, NDArray[Any]]: ...
 
     def table(self, X: Any, y: NDArray[Any]) -> Finite:
-        """Drawn rows as numbers. With None for X, it holds the targets alone."""
+        """Drawn rows, with the classes of the whole population."""
 
 
 @runtime_checkable

@@ -1,0 +1,1 @@
+"""The one engine that measures stability, for simulations and audits alike."""

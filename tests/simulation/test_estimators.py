@@ -1,0 +1,119 @@
+"""A user's estimator gets what scikit-learn would give it, and a seed for each dataset."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import BaggingClassifier
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+import stabgen
+from stabgen import FinitePopulation, SampledPopulation, simulate
+
+SMALL = {"n": 20, "trials": 30}
+X = np.random.default_rng(0).normal(size=(60, 2))
+Y = np.tanh(X[:, 0])
+
+
+def test_a_frame_keeps_its_columns_and_gets_a_fresh_index():
+    frame = pd.DataFrame({"town": ["Ash", "Elm"] * 10, "age": [np.nan, *range(19)]}, index=[7] * 20)
+    joining = FunctionTransformer(lambda rows: rows.join(rows.town.rename("again")))
+    model = make_pipeline(
+        joining, make_column_transformer((OneHotEncoder(), ["again"])), DecisionTreeClassifier()
+    )
+    population = FinitePopulation(frame, frame.town)
+    assert simulate(population, model, **SMALL, measure="stability").true_risk.max() == 0
+    assert stabgen.audit(model, frame, frame.town, change="replace", rows=3).observed_gamma == 0
+    with pytest.raises(ValueError, match=r"ridge does not fit.*rows of numbers"):
+        simulate(FinitePopulation(frame, Y[:20]), {"name": "ridge", "lam": 1}, **SMALL)
+
+
+def test_a_column_of_predictions_is_not_broadcast():
+    class Column(Ridge):
+        def predict(self, X):
+            return super().predict(X)[:, None]
+
+    column, flat = (
+        simulate(FinitePopulation(X, Y), each, **SMALL, loss=lambda y, p: np.minimum(abs(y - p), 1))
+        for each in (Column(), Ridge())
+    )
+    assert column.true_risk == pytest.approx(flat.true_risk)
+
+
+def test_a_function_is_a_value():
+    pick = {"k": 1, "score_func": {"function": "sklearn.feature_selection.f_regression"}}
+    steps = [["pick", {"class": SelectKBest, "params": pick}], ["ridge", {"class": Ridge}]]
+    given = {"name": "import", "class": "sklearn.pipeline.Pipeline", "params": {"steps": steps}}
+    made = make_pipeline(SelectKBest(f_regression, k=1), Ridge())
+    assert simulate("diabetes", given, **SMALL).gaps == pytest.approx(
+        simulate("diabetes", made, **SMALL).gaps
+    )
+
+
+class Guess(RegressorMixin, BaseEstimator):
+    def __init__(self, random_state=None):
+        self.random_state = random_state
+
+    def fit(self, X, y):
+        self.answer_ = np.random.default_rng(self.random_state).random()
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.answer_)
+
+
+@pytest.mark.parametrize(
+    "population",
+    [FinitePopulation(X, 0 * Y), SampledPopulation(lambda n, rng: (rng.random((n, 1)), np.zeros(n)), 10)],
+    ids=["finite", "sampled"],
+)
+def test_each_dataset_has_its_own_seed_and_shares_it_with_its_neighbours(population):
+    cell = simulate(population, Guess(), **SMALL, measure="stability")
+    assert len(np.unique(cell.true_risk)) == 30
+    assert cell.summary["observed_gamma"] == 0
+    assert np.array_equal(cell.true_risk, simulate(population, Guess(), n=20, trials=31).true_risk[:30])
+    assert len(np.unique(simulate(population, Guess(3), **SMALL).true_risk.round(12))) == 1
+
+
+def test_the_seed_reaches_an_inner_splitter():
+    search = GridSearchCV(KNeighborsRegressor(), {"n_neighbors": [1, 2, 3]}, cv=KFold(2, shuffle=True))
+    noisy = np.tanh(X[:, 0] + np.random.default_rng(1).normal(size=60))
+    first, again = (stabgen.audit(search, X, noisy, rows=6).changes for _ in range(2))
+    assert np.array_equal(first, again)
+    assert search.cv.random_state is None
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "ramp", "brier"])
+def test_a_dataset_of_one_class_gets_the_constant_model_and_is_counted(loss):
+    population = FinitePopulation(X[:10], ["no"] * 9 + ["yes"])
+    cell = simulate(population, LogisticRegression(), n=8, trials=40, loss=loss, measure="stability")
+    is_constant = cell.quantities["one_class"] == 1
+    assert 8 < is_constant.sum() < 26  # 0.9^8 of 40 is 17
+    assert cell.true_risk[is_constant] == pytest.approx(0.1)
+    assert not cell.empirical_risk[is_constant].any()
+    assert f"{is_constant.sum()} of 40 datasets held one class" in cell.summary["note"]
+
+
+def test_a_refusal_that_comes_from_a_missing_class_says_so():
+    population = FinitePopulation(X[:21], ["a", "b"] * 10 + ["rare"])
+    with pytest.raises(ValueError, match="lacks the class 'rare'"):
+        simulate(population, DummyClassifier(strategy="constant", constant="rare"), n=10, trials=30)
+
+
+def test_the_limit_on_members_is_checked_before_they_are_trained():
+    class Untrainable(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            raise AssertionError
+
+        predict = fit
+
+    with pytest.raises(ValueError, match="the limit is 400 MB"):
+        stabgen.audit(BaggingClassifier(Untrainable(), 10**5), X, np.arange(60) % 30, change="drop_members")
