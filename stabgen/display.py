@@ -1,10 +1,11 @@
 """Show a result as a small table, as text in a terminal and as HTML in a notebook."""
 
 import html
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TextIO
 
 from stabgen.text import printable
 
@@ -86,3 +87,16 @@ class DisplaysAsTable:
 
     def _repr_html_(self) -> str:
         return self._display_table()._repr_html_()
+
+
+def terminal() -> TextIO:
+    """Standard error, past any filter that would drop a progress bar's control characters."""
+    stream: TextIO = getattr(sys.stderr, "unfiltered", sys.stderr)
+    return stream if stream and stream.isatty() else sys.stderr
+
+
+def progress_bar(**options: Any) -> Any:
+    """A tqdm bar that shows on a terminal alone, and leaves no line behind."""
+    from tqdm import tqdm
+
+    return tqdm(disable=None, leave=False, file=terminal(), **options)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stabgen.core.bound import Bound
-from stabgen.core.info import CellInfo
+from stabgen.core.info import CellInfo, Change
 from stabgen.core.learner import REFIT_BATCH_SIZE, Learner
 from stabgen.core.population import Population, power_of_two_below
 from stabgen.fingerprint import digest, is_known_class, is_plain
@@ -29,6 +29,10 @@ class Experiment:
     seed: int
     selector: Any
     claims: tuple[Bound, ...] = ()
+    change: Change | None = None
+    """What is done to a row, if anything changes one. ``info.change`` is set only where the trials do."""
+    further: tuple[str, ...] = ()
+    """The names of its further results."""
 
     @property
     def n(self) -> int:

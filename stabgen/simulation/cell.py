@@ -1,6 +1,6 @@
 """A finished cell."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from stabgen.core.risks import Risks
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.guarantees import Stability
 from stabgen.simulation.fitting import SELECTION_STREAM
+from stabgen.simulation.further import Data, further
 from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.outcome import Outcome, checks_table
 from stabgen.simulation.summary import WITHOUT_INTERVAL
@@ -61,6 +62,7 @@ class Cell(DisplaysAsTable):
     selected: Integers | None
     solver_error: float
     quantities: dict[str, Floats] = field(default_factory=dict)
+    further: dict[str, Data] = field(default_factory=dict)
 
     @classmethod
     def from_risks(cls, plan: Experiment, risks: Risks) -> "Cell":
@@ -100,7 +102,10 @@ class Cell(DisplaysAsTable):
         """`summary` and `checks` as plain values."""
         arrays = (self.empirical_risk, self.true_risk, self.selected)
         measured = Measurements(self.plan.info, *arrays, self.solver_error, self.quantities)
-        return Outcome.of(measured, self.plan.claims)
+        outcome = Outcome.of(measured, self.plan.claims)
+        for name, data in self.further.items():
+            outcome = further(name).reported(outcome, data, self.plan.claims)
+        return replace(outcome, further=self.further)
 
     @cached_property
     def summary(self) -> "pd.Series[Any]":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from stabgen.core.bound import Bound
@@ -34,6 +34,14 @@ class Outcome:
     info: CellInfo
     summary: Summary
     checks: list[Check]
+    further: Mapping[str, Any] = field(default_factory=dict)
+    """The data of each further result, by its name in ``measure``."""
+
+    def extended(self, quantities: Mapping[str, Interval], note: str = "") -> "Outcome":
+        """With these quantities and this note in its summary too."""
+        old = self.summary
+        new = replace(old, quantities={**old.quantities, **quantities}, note=f"{old.note} {note}".strip())
+        return replace(self, summary=new)
 
     @classmethod
     def of(cls, measured: Measurements, claims: Sequence[Bound]) -> "Outcome":
@@ -55,13 +63,13 @@ class Outcome:
     def to_dict(self) -> dict[str, Any]:
         quantities = [[name, *interval] for name, interval in self.summary.quantities.items()]
         summary = vars(self.summary) | {"quantities": quantities}
-        return {"cell": asdict(self.info), **summary, "checks": self.checks}
+        return {"cell": asdict(self.info), **summary, "checks": self.checks, "further": dict(self.further)}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Outcome":
         quantities = {name: Interval(*interval) for name, *interval in stored["quantities"]}
         summary = Summary(quantities, stored["note"], stored["interval_method"])
-        return cls(CellInfo(**stored["cell"]), summary, stored["checks"])
+        return cls(CellInfo(**stored["cell"]), summary, stored["checks"], stored.get("further", {}))
 
 
 def _lacks_range(row: Check, info: CellInfo) -> bool:

@@ -1,6 +1,7 @@
 """Validating one cell's settings, and settling their defaults, before anything is simulated."""
 
 import math
+import pkgutil
 from typing import Any, Literal
 
 import numpy as np
@@ -18,9 +19,9 @@ from stabgen.simulation.judging import applies, bound_at
 from stabgen.simulation.registry import build_population, requested_learner
 from stabgen.simulation.request import Request
 from stabgen.simulation.selectors import Selector
-from stabgen.simulation.settings import Settings
+from stabgen.simulation.settings import FURTHER, Settings
 from stabgen.stability import rule
-from stabgen.validation import DELTA, EPSILON, SEED, ArgumentError, Range, one_of, whole_numbers
+from stabgen.validation import DELTA, EPSILON, SEED, ArgumentError, Range, whole_numbers
 
 # Raise it with any change that alters stored trials, so that old and new ones are never mixed. Give the new
 # number to the learners that the change concerns, or to SHARED_VERSION if it concerns them all.
@@ -41,18 +42,21 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     """Validate a cell's `Settings` and settle their defaults, without simulating anything."""
     given = Settings(population=population, learner=learner, **settings)
     n, trials, delta, seed, left_out = checked_numbers(given)
+    measures = given.measures
     selector, claims = Selector.resolve(given.selector), resolve_claims(given.bounds)
     request = requested_learner(learner, n)
     population = build_population(population)
     population.block_size(n)
     try:
         resolved = _fitting(request.resolved(population, n), population, n)
-        change = _change(request, resolved, population, n) if left_out else None
+        changes_rows = measures & {"stability", "worst_case"}
+        edit = _change(request, resolved, population, n) if changes_rows else None
+        change = edit if left_out else None
         stability, loss = known_stability(resolved, n), loss_of(resolved)
     except ArgumentError as error:
         raise (error if error.args[0] == "n" else error.within("learner")) from None
     has_pick = stability is not None and math.isfinite(loss.bound)
-    m = _candidates(given.m, delta, trials, has_pick)
+    m = _candidates(given.m, delta, trials, has_pick and "tail" not in measures)
     epsilon = math.nan
     if stability is not None and has_pick:
         auto = bounds.paper_epsilon(n=n, gamma=stability.gamma / loss.bound, m=m)
@@ -90,7 +94,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     for claim in claims:
         if applies(claim, info) and not claim.measured:
             bound_at(claim, info)  # a faulty one is refused before any work
-    return Experiment(
+    experiment = Experiment(
         population=population,
         learner=resolved,
         info=info,
@@ -98,7 +102,12 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
         seed=seed,
         selector=selector,
         claims=claims,
+        change=edit,
+        further=tuple(name for name in FURTHER if name in measures),
     )
+    for name in experiment.further:
+        pkgutil.resolve_name(FURTHER[name]).check(experiment)
+    return experiment
 
 
 def _fitting(learner: Learner, population: Population, n: int) -> Learner:
@@ -138,7 +147,7 @@ def checked_numbers(given: Settings) -> tuple[int, int, float, int, int]:
     if not _is(given.epsilon, "auto"):
         _EPSILON.number("epsilon", given.epsilon)
     left_out = n if _is(given.left_out, "all") else min(n, _LEFT_OUT.integer("left_out", given.left_out))
-    if given.measure is None or one_of("measure", given.measure, ("risk", "stability")) == "risk":
+    if "stability" not in given.measures:
         return n, trials, delta, seed, 0
     if n < 2:
         raise ArgumentError("n", n, "at least 2 to measure stability")

@@ -1,7 +1,13 @@
 """The settings of a cell and their defaults, which `simulate` and configs share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
+
+from stabgen.validation import one_of
+
+# The names that ``measure`` takes besides "risk" and "stability", each with the place of its `Further`.
+FURTHER: dict[str, str] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +24,15 @@ class Settings:
     seed: int = 0
     selector: Any = "exponential"
     bounds: Any = None
-    measure: str | None = None
+    measure: str | Sequence[str] | None = None
     left_out: int | str = 1
+
+    @property
+    def measures(self) -> set[str]:
+        """What is measured besides the risks."""
+        given = () if self.measure is None else self.measure
+        names = given if isinstance(given, list | tuple) else [given]
+        return {one_of("measure", name, ("risk", "stability", *FURTHER)) for name in names} - {"risk"}
 
 
 SETTINGS = tuple(field.name for field in fields(Settings))

@@ -1,11 +1,13 @@
 """The experiment on one setting: draw datasets, fit, measure, and compare with bounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from stabgen.importing import importing_from
 from stabgen.simulation.cell import Cell
+from stabgen.simulation.further import further
 from stabgen.simulation.plan import plan_cell
 from stabgen.simulation.progress import Progress
 from stabgen.simulation.registry import as_mapping
@@ -29,7 +31,7 @@ def simulate(
     claimed_gamma: float | None = None,
     label: str | None = None,
     bounds: Any = Settings.bounds,
-    measure: str | None = Settings.measure,
+    measure: str | Sequence[str] | None = Settings.measure,
     left_out: int | str = Settings.left_out,
     n_jobs: int = 1,
     backend: str = "auto",
@@ -77,10 +79,11 @@ def simulate(
         Further bounds to judge: names from `stabgen.bounds`, `Claim` objects, and functions of any of the
         keywords n, gamma, beta, delta and loss_bound that bound the 1 - delta quantile of the gap. One
         that needs a gamma is left out if the learner has none.
-    measure : {"stability"}, optional
-        Also refit each dataset without a row, and with that row replaced, to measure stability.
+    measure : str or list of str, optional
+        What to measure besides the risks. "stability" refits each dataset without a row, and with that row
+        replaced.
     left_out : int or "all"
-        How many rows of each dataset to try in that way.
+        How many rows of each dataset "stability" tries.
     n_jobs : int
         The number of joblib workers, or -1 for every core. It changes no result.
     backend : {"auto", "threads", "processes", "dask"}
@@ -133,7 +136,9 @@ def simulate(
             left_out=left_out,
         )
     with workers:
-        cell = Cell.from_risks(plan, Progress(plan).complete(workers))
+        risks = Progress(plan).complete(workers)
+        found = {name: further(name).compute(plan, workers) for name in plan.further}
+    cell = replace(Cell.from_risks(plan, risks), further=found)
     if plan.claims:
         _ = cell.outcome  # a faulty statistic is reported here, and not on first use
     return cell

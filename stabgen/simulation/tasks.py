@@ -1,20 +1,19 @@
 """Cutting a cell's batches into tasks, and doing one."""
 
 import time
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.core.experiment import Experiment
-from stabgen.core.risks import Risks
 from stabgen.opened_files import recording
-from stabgen.simulation.fitting import Fitter
 
 # Long enough to hide what Dask, the slowest backend, spends on a task.
 TASK_SECONDS = 0.2
-_MAX_DATASETS_IN_A_TASK = 2**18
+
+MakeFitter = Callable[[Experiment], Callable[[range], Any]]
 
 
 class ClusterError(ConnectionError):
@@ -23,7 +22,7 @@ class ClusterError(ConnectionError):
 
 class TaskResult(NamedTuple):
     batches: range
-    risks: Risks
+    result: Any
     seconds: float
     opened: set[str]
 
@@ -41,11 +40,11 @@ def spans(marked: NDArray[np.bool_]) -> list[range]:
 class Backlog:
     """The batches that have not come back yet, and how long one takes."""
 
-    def __init__(self, plan: Experiment, batches: Iterable[range]) -> None:
-        self._is_missing = np.zeros(plan.batches, dtype=bool)
+    def __init__(self, count: int, batches: Iterable[range], largest_task: int) -> None:
+        self._is_missing = np.zeros(count, dtype=bool)
         for span in batches:
             self._is_missing[span.start : span.stop] = True
-        self._largest = max(1, _MAX_DATASETS_IN_A_TASK // plan.batch_size)
+        self._largest = largest_task
         self.left = int(self._is_missing.sum())
         self.seconds_per_batch: float | None = None
 
@@ -67,13 +66,13 @@ class Backlog:
 class TimedFits:
     """The work on a plan. Each process builds its own fitter, in its first task."""
 
-    def __init__(self, plan: Experiment) -> None:
-        self._plan = plan
-        self._fitter: Fitter | None = None
+    def __init__(self, plan: Experiment, make: MakeFitter) -> None:
+        self._plan, self._make = plan, make
+        self._fitter: Callable[[range], Any] | None = None
 
     def __call__(self, batches: range) -> TaskResult:
         with recording(enabled=self._plan.has_user_code) as opened:
-            self._fitter = self._fitter or Fitter(self._plan)
+            self._fitter = self._fitter or self._make(self._plan)
             started = time.perf_counter()
-            risks = self._fitter(batches)
-        return TaskResult(batches, risks, time.perf_counter() - started, opened)
+            result = self._fitter(batches)
+        return TaskResult(batches, result, time.perf_counter() - started, opened)

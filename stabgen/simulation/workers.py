@@ -1,18 +1,21 @@
 """Spreading a cell's batches over joblib workers. No choice made here changes a result."""
 
-from collections.abc import Generator, Iterable
-from contextlib import closing, suppress
+import threading
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from stabgen.core.experiment import Experiment
 from stabgen.core.risks import Risks
+from stabgen.display import progress_bar
 from stabgen.extras import require
 from stabgen.parallel import UnsendableError, WarningCounts, checked_jobs, results_of
+from stabgen.simulation.fitting import Fitter
 from stabgen.simulation.plan import NO_SELECTOR
-from stabgen.simulation.tasks import TASK_SECONDS, Backlog, TaskResult, TimedFits
+from stabgen.simulation.tasks import TASK_SECONDS, Backlog, MakeFitter, TaskResult, TimedFits
 from stabgen.validation import ArgumentError, one_of
 
 if TYPE_CHECKING:
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 BACKENDS = ("auto", "threads", "processes", "dask")
 # The seconds of work in a run that pay for starting processes, each of which may import scikit-learn.
 _WORTH_PROCESSES = 4.0
+_MAX_DATASETS_IN_A_TASK = 2**18
 
 
 class Workers:
@@ -64,21 +68,44 @@ class Workers:
         self, plan: Experiment, batches: range | Iterable[range]
     ) -> Generator[tuple[range, Risks], None, None]:
         """The risks of ``batches``, each once, in ranges that come in any order."""
+        spans = [batches] if isinstance(batches, range) else batches
+        largest = _MAX_DATASETS_IN_A_TASK // plan.batch_size
+        return self._done(plan, Fitter, Backlog(plan.batches, spans, largest))
+
+    def each(
+        self, plan: Experiment, make: Callable[[Experiment], Callable[[int], Any]], count: int, activity: str
+    ) -> list[Any]:
+        """``make(plan)(number)`` for each number below ``count``, with a progress bar.
+
+        Each process calls ``make`` once, and its plan has no claims. A result must follow from its number.
+        """
+        found: dict[int, Any] = {}
+        done = self._done(plan, partial(_numbered, make), Backlog(count, [range(count)], count))
+        with closing(done), progress_bar(total=count, desc=activity, delay=0.5) as bar:
+            for numbers, results in done:
+                found.update(zip(numbers, results, strict=True))
+                bar.update(len(numbers))
+        return [found[number] for number in range(count)]
+
+    def _done(
+        self, plan: Experiment, make: MakeFitter, backlog: Backlog
+    ) -> Generator[tuple[range, Any], None, None]:
         plan = replace(plan, selector=NO_SELECTOR, claims=())  # workers only fit
-        backlog = Backlog(plan, [batches] if isinstance(batches, range) else batches)
         if backlog.left:
-            with closing(self._results(plan, backlog)) as results:
+            with closing(self._results(plan, make, backlog)) as results:
                 for done in results:
                     backlog.mark_done(done)
                     self.opened |= done.opened
-                    yield done.batches, done.risks
+                    yield done.batches, done.result
 
-    def _results(self, plan: Experiment, backlog: Backlog) -> Generator[TaskResult, None, None]:
+    def _results(
+        self, plan: Experiment, make: MakeFitter, backlog: Backlog
+    ) -> Generator[TaskResult, None, None]:
         if self.backend == "dask":
-            yield from self._connected().results(TimedFits(plan), backlog, self._warnings)
+            yield from self._connected().results(TimedFits(plan, make), backlog, self._warnings)
             return
         spread = partial(results_of, n_jobs=self.jobs, ordered=False, counts=self._warnings)
-        here, in_threads = TimedFits(plan), self.backend == "threads" or plan.runs_in_threads
+        here, in_threads = TimedFits(plan, make), self.backend == "threads" or plan.runs_in_threads
         if self.backend == "processes" and not self.isolated:
             yield from spread(here, backlog.tasks(self.jobs), backend="processes")
             return
@@ -89,7 +116,7 @@ class Workers:
                 yield done
         if backlog.left and (self.isolated or not in_threads):
             with suppress(UnsendableError):  # nobody asked for processes, so it stays here
-                yield from spread(TimedFits(plan), backlog.tasks(self.jobs), backend="isolated")
+                yield from spread(TimedFits(plan, make), backlog.tasks(self.jobs), backend="isolated")
                 self._seconds_for_processes = _WORTH_PROCESSES
         if backlog.left:
             yield from spread(here, backlog.tasks(self.jobs), backend="threads")
@@ -107,3 +134,15 @@ class Workers:
 
         self._cluster = self._cluster or Cluster(self.jobs, self.scheduler)
         return self._cluster
+
+
+def _numbered(
+    make: Callable[[Experiment], Callable[[int], Any]], plan: Experiment
+) -> Callable[[range], list[Any]]:
+    work, turn = make(plan), nullcontext() if plan.runs_in_threads else threading.Lock()
+
+    def results(numbers: range) -> list[Any]:
+        with turn:
+            return [work(number) for number in numbers]
+
+    return results

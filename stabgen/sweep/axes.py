@@ -16,6 +16,7 @@ from stabgen.validation import ArgumentError
 
 MAX_CELLS = 10_000
 _ABSENT = object()
+_LISTS = ("bounds", "measure")
 _LIST_TYPE = r"\b(list|tuple|Sequence|Collection|Iterable)\["
 
 Path = tuple[Any, ...]
@@ -53,9 +54,7 @@ def expand(studies: list[dict[str, Any]]) -> list[CellConfig]:
     for study in studies:
         with within_study(study["name"]):
             trees.append(
-                _Product(
-                    {key: _parsed(study[key], (key,), list_is_value=key == "bounds") for key in SETTINGS}
-                )
+                _Product({key: _parsed(study[key], (key,), list_is_value=key in _LISTS) for key in SETTINGS})
             )
     cells = sum(tree.count for tree in trees)
     if cells > MAX_CELLS:

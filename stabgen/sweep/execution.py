@@ -1,16 +1,15 @@
 """Running a sweep's cells into a run directory, from wherever an earlier run stopped."""
 
-import sys
 import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from typing import TextIO
 
 import numpy as np
 from tqdm import tqdm
 
+from stabgen.display import progress_bar, terminal
 from stabgen.files import write_csv
 from stabgen.fingerprint import digest
 from stabgen.simulation.outcome import Outcome
@@ -24,13 +23,8 @@ from stabgen.sweep.store import TrialStore
 from stabgen.text import printable
 
 
-def _terminal() -> TextIO:
-    stream: TextIO = getattr(sys.stderr, "unfiltered", sys.stderr)
-    return stream if stream and stream.isatty() else sys.stderr
-
-
 def _notify(message: str) -> None:
-    tqdm.write(printable(message), file=_terminal())
+    tqdm.write(printable(message), file=terminal())
 
 
 class Execution:
@@ -58,9 +52,7 @@ class Execution:
         self.reused = len(self._outcomes)
         self._publish()
         total = sum(cell.datasets for cell in cells)
-        self._bar = tqdm(
-            total=total, unit=" datasets", unit_scale=True, disable=None, leave=False, file=_terminal()
-        )
+        self._bar = progress_bar(total=total, unit=" datasets", unit_scale=True)
         try:
             done = 0
             for number, cell in enumerate(cells, start=1):

@@ -16,6 +16,7 @@ from stabgen.fingerprint import digest, fingerprint
 from stabgen.importing import importing_from
 from stabgen.opened_files import recording
 from stabgen.parallel import UnsendableError, results_of
+from stabgen.simulation.further import further
 from stabgen.simulation.outcome import JUDGE_VERSION
 from stabgen.simulation.plan import checked_numbers, plan_cell
 from stabgen.simulation.registry import COMMON
@@ -109,7 +110,7 @@ class Sweep:
             settings, death = {**point.settings, "population": population}, None
             if (
                 self._suspects_learner
-                and settings["measure"] not in (None, "risk")
+                and Settings(**settings).measures
                 and (death := self._death_by(settings))
             ):
                 settings["measure"] = None
@@ -123,6 +124,7 @@ class Sweep:
                 identity["twin"] = twin
         key, series = digest(identity)[:24], keys.series_of(identity)
         judged_by = keys.rounded(asdict(plan.info)), plan.info.delta, fingerprint(plan.claims)
+        asked = {name: further(name).depends_on(plan) for name in plan.further}
         return PlannedCell(
             index=index,
             point=point,
@@ -131,7 +133,7 @@ class Sweep:
             needs_refits=keys.needs_refits(plan),
             series=series,
             key=key,
-            outcome=digest([key, *judged_by, JUDGE_VERSION])[:24],
+            outcome=digest([key, *judged_by, *keys.rounded(asked).items(), JUDGE_VERSION])[:24],
             fits=f"{series}-{plan.datasets}",
             datasets=plan.datasets,
             population=population.name,

@@ -5,8 +5,10 @@ user's code, and leaves out the machine. So unless stabgen's own learner made th
 with the same NumPy, a little of them is fitted again and compared before they are reused.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,10 @@ import numpy as np
 
 from stabgen.core.experiment import Experiment
 from stabgen.core.risks import Risks
+from stabgen.fingerprint import digest
 from stabgen.opened_files import content_hash
 from stabgen.simulation.cell import Cell
+from stabgen.simulation.further import Data, further
 from stabgen.simulation.workers import Workers
 from stabgen.sweep.checkpoints import Checkpoints, Origin
 from stabgen.sweep.directory import RunDirectory, storing
@@ -97,7 +101,28 @@ class TrialStore:
                 self._is_usable[cell.series, own] = True
             self._directory.drop_checkpoints(cell.series, up_to=cell.datasets)
         self.numpy_versions |= {version for kind, version in progress.origin if kind == "numpy"}
-        return finished
+        found = {name: self._further(name, cell, finished, advance is not None) for name in plan.further}
+        done = {name: data for name, data in found.items() if data is not None}
+        return replace(finished, further=done) if len(done) == len(found) else None
+
+    def _further(self, name: str, cell: PlannedCell, finished: Cell, may_fit: bool) -> Data | None:
+        """It is filed under the cell's risks too, so whatever has changed those cannot meet it again."""
+        plan, risks = finished.plan, hashlib.sha256(finished.true_risk.data)
+        risks.update(finished.empirical_risk.data)
+        made_from = [cell.series, sorted(_today(cell)), risks.hexdigest(), further(name).depends_on(plan)]
+        key = f"{name}-{digest(made_from)[:24]}"
+        if stored := self._directory.read_outcome(key):
+            files = {(kind, value) for kind, value in stored["files"]}
+            if files == self._files({kind.removeprefix("file ") for kind, _ in files}):
+                return dict(stored["data"])
+        if not may_fit:
+            return None
+        data = further(name).compute(plan, self._workers)
+        self._newly_opened(set(cell.opened))
+        files = self._files(self._opened_so_far if plan.has_user_code else set())
+        with storing(self._directory.path):
+            self._directory.write_outcome(key, {"data": data, "files": sorted(files)})
+        return data
 
     def _sources(self, cell: PlannedCell) -> Iterator[tuple[Path, dict[str, Any]]]:
         """The cell's own file, the others of its series from the likeliest, and the folder of checkpoints."""

@@ -148,7 +148,7 @@ def test_trials_that_were_edited_or_renamed_are_not_trusted(tmp_path):
 def test_saved_datasets_serve_any_number_of_trials(tmp_path, probe, monkeypatch, capsys):
     config, out, expected = probe
     monkeypatch.setattr(checkpoints, "_MAX_UNSAVED_DATASETS", 1)
-    monkeypatch.setattr("stabgen.simulation.tasks._MAX_DATASETS_IN_A_TASK", 4)
+    monkeypatch.setattr("stabgen.simulation.workers._MAX_DATASETS_IN_A_TASK", 4)
     (tmp_path / "interrupt").touch()
     with pytest.raises(KeyboardInterrupt):
         checks_bytes(config, out, overrides=["trials=100"])
