@@ -193,6 +193,8 @@ class Certificate(DisplaysAsTable):
         The most that the solver's inexactness moves a loss. It is already paid for.
     settings_tried : int
         The number of settings or models that share ``delta``.
+    status : {"proved", "claimed"}
+        It is claimed if it rests on the constant of a learner of your own.
 
     References
     ----------
@@ -217,6 +219,7 @@ class Certificate(DisplaysAsTable):
     assumptions: tuple[str, ...]
     solver_error: float = 0.0
     settings_tried: int = 1
+    status: Source = "proved"
 
     @property
     def vacuous(self) -> bool:
@@ -236,7 +239,7 @@ class Certificate(DisplaysAsTable):
 
     def _display_table(self) -> DisplayTable:
         rows: list[tuple[str, object]] = [
-            ("risk, proved at most", rounded_up(self.certified_risk) + " (vacuous)" * self.vacuous),
+            (f"risk, {self.status} at most", rounded_up(self.certified_risk) + " (vacuous)" * self.vacuous),
             ("except with probability", f"{self.delta:g}"),
             ("measured loss", self.empirical_risk),
             ("rows", self.n),
@@ -248,8 +251,9 @@ class Certificate(DisplaysAsTable):
 
     def __str__(self) -> str:
         stability = "" if self.gamma is None else f", gamma = {rounded_up(self.gamma)}"
+        word = "Certified" if self.status == "proved" else "Claimed"
         lines = [
-            f"Certified risk: at most {rounded_up(self.certified_risk)}{' (vacuous)' * self.vacuous}, "
+            f"{word} risk: at most {rounded_up(self.certified_risk)}{' (vacuous)' * self.vacuous}, "
             f"except with probability {self.delta:g}",
             f"Loss: {self.loss}",
             f"Measured on the {self.n:,} training rows: {self.empirical_risk:.4g}",

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stabgen.validation import Integers
 
@@ -108,3 +109,9 @@ def stacked(first: Any, second: Any) -> Any:
         )
     more = nw.from_dict(cells, frame.schema, backend=frame.implementation)
     return nw.concat([frame, more.select(frame.columns)]).to_native()
+
+
+def label_array(labels: Any) -> NDArray[Any]:
+    """Labels in an array of one type, as classifiers need them. Mixed ones become text."""
+    array = np.array(list(labels))
+    return array.astype(str) if array.dtype == object else array

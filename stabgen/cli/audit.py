@@ -1,7 +1,5 @@
 """``stabgen audit``."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from stabgen.cli import table_options as shared
 from stabgen.cli.outputs import check_not_input, json_option, overwrite_option, print_json
 
 _ALL_ROWS_UP_TO, _SAMPLED_ROWS = 1000, 200
-_PREPARED = "Scaling and category codes were fitted once, to the whole table, and are not part of the audit."
+_PREPARED = "The columns were encoded once, for the whole table, and that is not part of the audit."
 _SCALED = "The target was mapped onto [-1, 1] by its range, so losses and predictions are on that scale."
 _AUDIT_OPTIONS = ("on", "loss", "loss_bound", "margin", "claimed_gamma", "label", "change", "seed", "n_jobs")
 
@@ -105,26 +103,31 @@ def command(path: str, target: str, probes: str | None, as_json: bool, overwrite
         table.find(target, "target")
 
         from stabgen.assessment.auditing import audit
+        from stabgen.core.learner import Learner
         from stabgen.data.whole_table import WholeTable
 
         estimator = _estimator(given["estimator"], shared.parsed_settings("--param", given["params"]))
-        task, takes_labels = _task_of(estimator, len(table.lines))
+        task = _task_of(estimator, len(table.lines))
         choices = shared.column_choices(table, given)
         whole = WholeTable.of(table, target, **{**choices, "task": choices["task"] or task})
-    points, clipped = None, list[str]()
+    taker = estimator
+    if isinstance(estimator, dict):  # a learner gets what our own estimators get
+        taker = Learner() if task == "classification" else None
+    X, y = whole.rows_for(taker)
+    is_scaled, points, clipped = (
+        whole.target.kind == "numeric" and y.tolist() == whole.y.tolist(),
+        None,
+        list[str](),
+    )
     if probes is not None:
         with shared.reading(probes, {}, like=table.template_for(target)) as other:
-            X_probe, codes = whole.encode(other)
-            clipped = _check_probe_targets(whole.target, other)
-            points = X_probe, _labels(whole.target, codes) if takes_labels else codes
+            points = whole.rows_for(taker, other)
+            clipped = _check_probe_targets(whole.target, other, is_scaled)
     options = {name: given[name] for name in _AUDIT_OPTIONS}
-    y = _labels(whole.target, whole.y) if takes_labels else whole.y
     with shared.spelling_flags():
-        rows = _rows(given["rows"], len(y))
-        with _explaining_encoding(estimator):
-            result = audit(estimator, whole.X, y, probes=points, rows=rows, **options)
-        scaled = [_SCALED] * (whole.target.kind == "numeric")
-        result = replace(result, notices=(*result.notices, _PREPARED, *scaled, *clipped))
+        result = audit(estimator, X, y, probes=points, rows=_rows(given["rows"], len(y)), **options)
+        prepared = [_PREPARED] * (list(getattr(X, "columns", ())) != whole.features)
+        result = replace(result, notices=(*result.notices, *prepared, *[_SCALED] * is_scaled, *clipped))
         # The matrix may be too large to keep, and that must not lose the rest of the audit.
         shares = {}
         try:
@@ -154,43 +157,25 @@ def _estimator(name: str, params: dict[str, Any]) -> Any:
     return instantiate("--estimator", name, params)
 
 
-@contextmanager
-def _explaining_encoding(estimator: Any) -> Iterator[None]:
-    """Add the likely cause to a pipeline's failure: ``certify`` would have given it the raw columns."""
-    from stabgen.assessment.certification.user_models import takes_raw_columns
-    from stabgen.validation import ArgumentError
-
-    try:
-        yield
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        if isinstance(error, ArgumentError) or not takes_raw_columns(estimator):
-            raise
-        raise ValueError(
-            f"{str(error).rstrip('.')}. This command hands the estimator encoded numbers, without column "
-            "names. For a pipeline on raw columns, call stabgen.audit(pipeline, X, y) in Python, with a "
-            "DataFrame as X."
-        ) from error
-
-
-def _task_of(estimator: Any, n: int) -> tuple[str | None, bool]:
-    """The task that it is for, if it says, and whether it gets the table's own labels in place of numbers."""
+def _task_of(estimator: Any, n: int) -> str | None:
+    """The task that it is for, if it says."""
     from sklearn.base import is_regressor
 
-    from stabgen.learners.estimator_losses import has_own_loss, is_classifier
+    from stabgen.learners.estimator_losses import is_classifier
     from stabgen.learners.scored import Penalised
     from stabgen.simulation.registry import requested_learner
 
     if isinstance(estimator, dict):
         learner = requested_learner(estimator, max(n, 2)).learner
         if learner.classifies:
-            return "classification", True
-        return "regression" if isinstance(learner, Penalised) else None, False
+            return "classification"
+        return "regression" if isinstance(learner, Penalised) else None
     if is_classifier(estimator):
-        return "classification", not has_own_loss(estimator)
-    return "regression" if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator) else None, False
+        return "classification"
+    return "regression" if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator) else None
 
 
-def _check_probe_targets(target: Any, probes: Any) -> list[str]:
+def _check_probe_targets(target: Any, probes: Any, is_scaled: bool) -> list[str]:
     """Refuse a label that would count as the first class, and return a notice of any clipped numbers."""
     from stabgen.text import listed, shown
 
@@ -201,7 +186,7 @@ def _check_probe_targets(target: Any, probes: Any) -> list[str]:
         values = probes.numbers(name)
         outside = int(((values < target.low) | (values > target.high)).sum())
         return [f"The targets of {outside:,} probe(s) lie outside that range, and were clipped."] * (
-            outside > 0
+            is_scaled and outside > 0
         )
     column = probes.labels(name)
     unknown = [label for key, label in zip(column.keys, column.values, strict=True) if key not in target.keys]
@@ -212,16 +197,6 @@ def _check_probe_targets(target: Any, probes: Any) -> list[str]:
             f"Its labels are {listed(target.labels)}."
         )
     return []
-
-
-def _labels(target: Any, codes: Any) -> Any:
-    from stabgen.learners.foreign import label_array
-
-    if target.kind == "numeric":
-        return codes
-    labels = label_array(target.labels)
-    # scikit-learn would take fractions for a regression target.
-    return (labels.astype(str) if labels.dtype.kind == "f" and (labels % 1).any() else labels)[codes.clip(0)]
 
 
 def _rows(text: str | None, n: int) -> int | None:

@@ -74,6 +74,14 @@ class FinitePopulation(Finite):
                 digest.update(fingerprint(array).encode())
         return digest.hexdigest()
 
+    @property
+    def given_hash(self) -> str | None:
+        """Of what `for_estimator` shows and `data_hash` does not, if there is anything."""
+        if self._given is None:
+            return None
+        X = self._given.X
+        return fingerprint(X.iloc[:0] if hasattr(X, "iloc") else X[:0])  # its names and types
+
     def forget(self) -> None:
         """Drop the hash, since the rows may have been edited in place."""
         vars(self).pop("data_hash", None)

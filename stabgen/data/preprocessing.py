@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from stabgen.core.population import project
 from stabgen.data.columns import Features, Ranges, looks_like_identifier
@@ -204,6 +205,19 @@ class Encoder:
             part.write(features.columns[name], out[:, start : start + part.width])
             start += part.width
         return out
+
+    def frame(self, features: Features) -> pd.DataFrame:
+        """The columns under their own names and in their own units, with text as codes and gaps filled."""
+        matrix, names = self.matrix(features)[:, :-1], list[str]()
+        for name, part in self.parts.items():
+            if isinstance(part, _Scaled):
+                matrix[:, len(names)] = np.where(
+                    np.isnan(column := features.columns[name]), part.centre, column
+                )
+                names += [name, f"{name} is missing"][: part.width]
+            else:
+                names += [f"{name}={key}" for key in getattr(part, "keys", range(part.width))]
+        return pd.DataFrame(matrix, columns=names, copy=False)
 
     def in_ball(self, features: Features) -> Floats:
         """Rows of norm at most 1, whose last entry is a constant that stands in for an intercept."""

@@ -1,11 +1,40 @@
 """A user's table as a population, so that a sweep can run on it."""
 
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from stabgen.core.population import Finite
 from stabgen.data.populations import FinitePopulation
 from stabgen.data.tables import load_table
 from stabgen.data.tables.notices import warn_of
 from stabgen.data.whole_table import WholeTable
+from stabgen.fingerprint import fingerprint
+
+
+class TablePopulation(FinitePopulation):
+    """Built-in learners get its rows in the unit ball, and an estimator gets its own columns and labels."""
+
+    def __init__(self, whole: WholeTable) -> None:
+        super().__init__(whole.X, whole.y, name="table")
+        self._whole = whole
+        if whole.target.kind == "numeric":
+            self.labels = None  # scaled values may happen to be whole, and would then pass for classes
+
+    def for_estimator(self, estimator: Any) -> Finite:
+        if type(estimator).__module__.startswith("stabgen.learners."):  # one that is scored by another loss
+            return self
+        given = Finite(*self._whole.rows_for(estimator), name=self.name)
+        if self.labels is None:
+            given.labels = None
+        return given
+
+    @cached_property
+    def given_hash(self) -> str:
+        cells = self._whole.table.text([*self._whole.features, self._whole.target.name])
+        return fingerprint([list(cells.columns), pd.util.hash_pandas_object(cells, index=False).to_numpy()])
 
 
 def table(
@@ -32,9 +61,9 @@ def table(
     """The uniform distribution on the rows of a local file that have a ``target``.
 
     The table is the population, so preprocessing fitted on all of it is independent of every sample.
-    Rows are dense, with norm at most 1. A binary target is -1 or +1, a numeric one is scaled to [-1, 1],
-    and more classes are 0, 1, 2, ... Guesses are issued as `TableNotice` warnings. docs/tables.md describes
-    the options.
+    For a built-in learner, rows have norm at most 1, a binary target is -1 or +1, a numeric one is scaled to
+    [-1, 1], and more classes are 0, 1, 2, ... Guesses are issued as `TableNotice` warnings.
+    docs/tables.md describes the options.
     """
     rows = load_table(
         path,
@@ -52,9 +81,5 @@ def table(
         keep_case=keep_case,
     )
     whole = WholeTable.of(rows, target, positive=positive, task=task, features=features, drop=drop)
-    population = FinitePopulation(whole.X, whole.y, name="table")
-    if whole.target.kind == "numeric":
-        # Scaled values may happen to be whole, and would then pass for classes.
-        population.labels = None
     warn_of(rows.notices)
-    return population
+    return TablePopulation(whole)

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.data.columns import Features, feature_names
+from stabgen.data.inputs import EncodedColumns, Inputs, RawColumns, takes_raw_columns
 from stabgen.data.preprocessing import Encoder, share_inside
 from stabgen.data.tables import Table
 from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+from stabgen.rows import label_array
 from stabgen.validation import Floats
 
 
@@ -18,6 +21,7 @@ class WholeTable:
     """The rows that have a target: as read in ``table``, and as ``X`` in the unit ball with their ``y``."""
 
     table: Table
+    features: list[str]
     target: Target
     encoder: Encoder
     X: Floats
@@ -51,11 +55,28 @@ class WholeTable:
             raise ValueError(
                 f"Each feature of {table.source} is constant or an identifier. Name some under features."
             )
-        return cls(table, coding, encoder, encoder.in_ball(cleaned), coding.encode(table))
+        return cls(table, names, coding, encoder, encoder.in_ball(cleaned), coding.encode(table))
 
-    def encode(self, other: Table) -> tuple[Floats, NDArray[Any]]:
-        """The rows of another table that have a target, prepared as these were."""
-        name = other.find(self.target.name, "target")
-        other = rows_with_target(other, name).following(self.encoder.conventions(self.table))
-        X = self.encoder.in_ball(Features.read(other, self.encoder.is_numeric))
-        return X, replace(self.target, name=name).encode(other)
+    def rows_for(self, estimator: Any, other: Table | None = None) -> tuple[Any, NDArray[Any]]:
+        """These rows, or those of an ``other`` table that have a target, as the estimator gets them.
+
+        A user's gets the table's own columns and units. Ours, and None, get the scale that proofs need.
+        """
+        is_ours = estimator is None or type(estimator).__module__.startswith("stabgen.")
+        inputs: Inputs = EncodedColumns(self.encoder, "unit_ball" if is_ours else "named")
+        if not is_ours and takes_raw_columns(estimator):
+            inputs = RawColumns.of(self.table, self.features, None, np.arange(len(self.y)))
+        table, target = self.table, self.target
+        if other is not None:
+            target = replace(target, name=other.find(target.name, "target"))
+            table = rows_with_target(other, target.name).following(inputs.conventions(self.table))
+        if isinstance(inputs, RawColumns):
+            X = inputs.rows(table)
+        else:
+            X = inputs.encoded(Features.read(table, self.encoder.is_numeric))
+        if isinstance(target, NumericTarget):
+            return X, target.encode(table) if is_ours else table.numbers(target.name)
+        labels = label_array(target.labels)
+        # scikit-learn would take fractions for a regression target.
+        labels = labels.astype(str) if labels.dtype.kind == "f" and (labels % 1).any() else labels
+        return X, target.encode(table) if estimator is None else labels[target.encode(table).clip(0)]

@@ -16,8 +16,8 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
 from stabgen.data.tables.spelling import cell_text, label_key
-from stabgen.learners.foreign import label_array
 from stabgen.learners.trainable import Trainable
+from stabgen.rows import label_array
 from stabgen.validation import FINITE, ArgumentError, Floats
 
 # Trees hold single precision.

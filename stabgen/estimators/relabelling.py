@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from stabgen.learners import foreign
+from stabgen.rows import label_array
 from stabgen.validation import Floats
 
 
@@ -18,14 +19,14 @@ class Relabelled(ClassifierMixin, BaseEstimator):
         self.labels = labels
 
     def fit(self, X: Any, y: NDArray[Any]) -> Self:
-        labels = foreign.label_array(self.labels)
+        labels = label_array(self.labels)
         if foreign.is_pairwise(self.estimator):
             raise ValueError("A table's rows are no precomputed kernel. Name the kernel in the estimator.")
         self.model_ = foreign.fitted(self.estimator, X, labels[np.maximum(y, 0)], order=labels)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        labels = foreign.label_array(self.labels)
+        labels = label_array(self.labels)
         places = (foreign.predicted(self.model_, X)[:, None] == labels).argmax(axis=1)
         return np.asarray(2 * places - 1 if len(labels) == 2 else places)
 

@@ -36,12 +36,6 @@ def check_square(X: Any) -> None:
         )
 
 
-def label_array(labels: Any) -> NDArray[Any]:
-    """Labels in an array of one type, as classifiers need them. Mixed ones become text."""
-    array = np.array(list(labels))
-    return array.astype(str) if array.dtype == object else array
-
-
 class Recoded:
     """A ``model`` that was fitted to 0, 1, 2, ... and answers with the ``classes_`` that they stand for."""
 

@@ -60,6 +60,7 @@ class Subbagging(Trainable):
     gamma: float | None = None
     seed: int = 0
     second_class: Any = field(default=None, init=False, compare=False, repr=False)
+    has_own_base: bool = field(default=False, init=False, compare=False, repr=False)
     skips_checks: bool = field(default=False, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -281,11 +282,9 @@ class Subbagging(Trainable):
     def with_defaults(self, population: Finite, n: int) -> Self:
         tree = f"sklearn.tree.DecisionTree{'Regressor' if population.labels is None else 'Classifier'}"
         learner = (replace(self, base=tree) if self.base is None else self).pinned(n)
-        if (
-            learner.classifies
-            and (classes := requirements.classes(population)) is not None
-            and len(classes) == 2
-        ):
+        object.__setattr__(learner, "has_own_base", self.base is not None)
+        classes = requirements.classes(learner._given(population))
+        if learner.classifies and classes is not None and len(classes) == 2:
             object.__setattr__(learner, "second_class", classes[1])
         # In an experiment, every model scores the same rows in one call, so its rounding is the same for all.
         object.__setattr__(learner, "skips_checks", independence.is_known_row_wise(learner.base))
@@ -294,12 +293,15 @@ class Subbagging(Trainable):
     def resolve(self, population: Population, n: int) -> Self:
         return self.with_defaults(requirements.finite(self.name, population), n)
 
+    def _given(self, population: Finite) -> Finite:
+        return population.for_estimator(self.base) if self.has_own_base else population
+
     def rows_of(self, population: Finite) -> tuple[Any, Any]:
+        """A regressor's targets keep the scale that its bound is about."""
+        given, bound = self._given(population), self.target_bound
         if self.classifies:
-            return population.X, requirements.labels(self.name, population)
-        return population.X, requirements.targets(
-            self.name, population, -self.target_bound, self.target_bound
-        )
+            return given.X, requirements.labels(self.name, given)
+        return given.X, requirements.targets(self.name, population, -bound, bound)
 
     @cached_property
     def _seeder(self) -> Seeder:

@@ -15,7 +15,7 @@ RESOLUTION = 0.05
 def _largest(change: Change) -> Floats:
     is_possible = change.probabilities > 0
     moved = change.at_points if is_possible.all() else change.at_points[:, is_possible]
-    return np.asarray(np.maximum(np.abs(change.at_row), np.maximum(moved.max(axis=1), -moved.min(axis=1))))
+    return np.asarray(np.abs([change.at_row, moved.max(axis=1), moved.min(axis=1)]).max(axis=0))
 
 
 def _prediction_change(change: Change) -> Floats | float:

@@ -216,6 +216,9 @@ def test_a_learner_subclass_is_certified_as_a_built_in_is():
     assert [note for note in mine.assumptions if note not in built_in.assumptions] == [
         "The stability constant of Copied rests on its author's proof, which stabgen has not checked."
     ]
+    assert (mine.status, built_in.status) == ("claimed", "proved")
+    assert str(mine).startswith("If the stability that Copied claims is right")
+    assert "claimed bound for this model" in repr(mine)
     given = certify(FRAME, learner=Copied(C=0.01, loss="brier"))
     assert given.certified_risk == certify(FRAME, params={"C": 0.01}).certified_risk
     with pytest.raises(ValueError, match="claimed_gamma"):

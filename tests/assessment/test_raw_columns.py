@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import stabgen
-from stabgen.assessment.certification.inputs import RawColumn, RawColumns
+from stabgen.data.inputs import RawColumn, RawColumns
 from stabgen.data.tables import as_table
 from tests.assessment.people import certify, people, pipeline
 

@@ -21,9 +21,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 import stabgen
 from stabgen.assessment.certification import pickles
-from stabgen.assessment.certification.inputs import Form
 from stabgen.assessment.certification.stored_predictors import Store
 from stabgen.cli.certify import command as certify_command
+from stabgen.data.inputs import Form
 from tests.assessment.people import certify, people, pipeline
 from tests.assessment.saved_estimators import NearestCode
 from tests.assessment.test_certify_own_models import Centroid, Copied

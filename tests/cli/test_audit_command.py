@@ -132,11 +132,9 @@ def test_clipped_targets_of_probes_are_counted(run):
     assert found["notices"][-1] == "The targets of 2 probe(s) lie outside that range, and were clipped."
 
 
-def test_a_pipeline_on_raw_columns_is_sent_to_python(run):
-    error = run(f"{AUDIT} audit_study.by_name", status=2).stderr
-    assert "encoded numbers" in error
-    assert "stabgen.audit(pipeline, X, y)" in error
-    assert "encoded numbers" not in run(f"{AUDIT} audit_study.by_name --margin -1", status=2).stderr
+def test_a_pipeline_gets_the_raw_columns(run):
+    found = json.loads(run(f"{AUDIT} audit_study.by_name --probes t.csv --json").stdout)
+    assert (str(found["observed_gamma"]), found["probes"]) == ("0.0", 40)
 
 
 @pytest.mark.parametrize("command", ["audit", "certify"])

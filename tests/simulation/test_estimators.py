@@ -1,5 +1,9 @@
 """A user's estimator gets what scikit-learn would give it, and a seed for each dataset."""
 
+import json
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +38,49 @@ def test_a_frame_keeps_its_columns_and_gets_a_fresh_index():
     assert stabgen.audit(model, frame, frame.town, change="replace", rows=3).observed_gamma == 0
     with pytest.raises(ValueError, match=r"ridge does not fit.*rows of numbers"):
         simulate(FinitePopulation(frame, Y[:20]), {"name": "ridge", "lam": 1}, **SMALL)
+
+
+@pytest.fixture
+def table(tmp_path):
+    frame = pd.DataFrame({"size": 100 + X[:, 0].round(2), "town": ["Ash", "Elm", "Elm"] * 20})
+    frame.assign(kind=[1, 2, 2] * 20, cost=1000 * X[:, 1].round(2)).to_csv(tmp_path / "t.csv", index=False)
+    return {"name": "table", "path": str(tmp_path / "t.csv")}
+
+
+class Expecting(RegressorMixin, BaseEstimator):
+    def fit(self, X, y):
+        assert list(X.columns) == ["size", "town=elm", "town=ash", "kind"]
+        assert 95 < X["size"].min() < 105 < np.abs(y).max()
+        return self
+
+    def predict(self, X):
+        return np.zeros(len(X))
+
+
+def test_an_estimator_gets_a_tables_own_names_and_units_everywhere(table):
+    from click.testing import CliRunner
+
+    from stabgen.cli import main
+
+    cell = simulate({**table, "target": "cost"}, Expecting(), **SMALL, loss="absolute", loss_bound=np.inf)
+    assert cell.true_risk == pytest.approx(np.abs(1000 * X[:, 1].round(2)).mean())
+    assert stabgen.certify(table["path"], "cost", estimator=Expecting()).certified_risk < 1
+    stabgen.certify(
+        table["path"], "cost", estimator=Expecting(), method="out_of_bag", ranges={"cost": (-1e4, 1e4)}
+    )
+    line = ["audit", table["path"], "--target", "cost", "--estimator", "mine.Expecting", "--json"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "mine", SimpleNamespace(Expecting=Expecting))
+        assert json.loads(CliRunner().invoke(main, line).stdout)["observed_gamma"] == 0
+
+
+def test_a_class_weight_weighs_the_tables_own_label(table):
+    population = {**table, "target": "kind", "features": ["size"]}
+    stump = DecisionTreeClassifier(min_samples_split=1000, class_weight={1: 1e6, 2: 1})
+    for learner in (stump, {"name": "subbagging", "base": stump, "bags": 1}):
+        assert simulate(population, learner, n=60, trials=30, m=1).true_risk == pytest.approx(2 / 3)
+    by_town = make_pipeline(make_column_transformer((OneHotEncoder(), ["town"])), DecisionTreeClassifier())
+    assert not simulate({**table, "target": "kind"}, by_town, n=60, trials=30).true_risk.any()
 
 
 def test_a_column_of_predictions_is_not_broadcast():

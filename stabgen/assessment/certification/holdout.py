@@ -10,17 +10,18 @@ from sklearn.base import clone
 from stabgen import bounds
 from stabgen.assessment.certification import user_models
 from stabgen.assessment.certification.cross_validation import cross_fit, with_strength
-from stabgen.assessment.certification.inputs import Inputs, RawColumns
 from stabgen.assessment.certification.model import TableModel
 from stabgen.assessment.certification.stored_predictors import EnsemblePredictor
 from stabgen.assessment.certification.task import Certified, ClassBound, Task
 from stabgen.assessment.estimator_specs import EstimatorSpec
+from stabgen.data.inputs import Inputs, RawColumns
 from stabgen.data.targets import ClassTarget, NumericTarget
 from stabgen.estimators.from_learner import authors_proof
 from stabgen.guarantees import Certificate
 from stabgen.learners import foreign
 from stabgen.learners.ensemble import ConstantModel, Ensemble
 from stabgen.learners.losses import named_loss
+from stabgen.rows import label_array
 from stabgen.validation import Floats, Integers
 
 # From strong to weak, so that a tie goes to the simpler model.
@@ -83,7 +84,7 @@ def of_estimator(task: Task, estimator: Any, loss: str, delta: float) -> Certifi
     if isinstance(split.target, NumericTarget):
         y, order = split.table.numbers(split.target.name)[train], None
     else:
-        order = foreign.label_array(split.target.labels)
+        order = label_array(split.target.labels)
         y = order[np.maximum(split.y[train], 0)]
     with user_models.failure_named(estimator, "be fitted"):
         fitted = foreign.fitted(estimator, task.rows(inputs, train), y, order=order)
@@ -96,7 +97,7 @@ def of_model(task: Task, fitted: Any, loss: str, delta: float) -> Certified:
     assert task.raw_names is not None
     inputs = RawColumns.of(split.table, task.raw_names, task.frame_labels, split.order)
     inputs = replace(inputs, as_array=user_models.was_fitted_to_array(fitted))
-    inputs = inputs.suited_to(fitted, split.table)
+    inputs = inputs.suited_to(fitted, split.table, partial(foreign.predicted, fitted))
     model = task.model(fitted, inputs, loss, predicts_codes=False)
     tested = _tested(task, model, delta, checks=True)
     pilot = f"The {split.pilot_size:,} pilot rows set the scale of the loss; the bound does not use them."

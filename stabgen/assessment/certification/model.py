@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.metaestimators import available_if
 
-from stabgen.assessment.certification.inputs import EncodedColumns
 from stabgen.assessment.certification.notices import unknown_categories
 from stabgen.assessment.certification.storage import ModelParts, read_model, save_model
 from stabgen.data.columns import Features
+from stabgen.data.inputs import EncodedColumns
 from stabgen.data.preprocessing import MAX_CATEGORIES, Encoder
 from stabgen.data.tables import Table, as_table
 from stabgen.data.tables.notices import TableNotice

@@ -15,6 +15,7 @@ from stabgen.pickling import packed
 
 # Saved pickles name our classes. A key is a former "module" or "module:name", and its value today's.
 MOVED = {
+    "stabgen.assessment.certification.inputs": "stabgen.data.inputs",
     "stabgen.learners.base:Learner": "stabgen.core.learner:Learner",
     "stabgen.learners.base:Risks": "stabgen.core.risks:Risks",
     "stabgen.learners.row_losses:Loss": "stabgen.core.loss:Loss",

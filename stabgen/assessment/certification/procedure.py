@@ -16,6 +16,7 @@ from stabgen.assessment.certification.result import TableCertificate
 from stabgen.assessment.certification.task import Certified, Task
 from stabgen.assessment.estimator_specs import located_learner
 from stabgen.data.columns import feature_names
+from stabgen.data.inputs import takes_raw_columns
 from stabgen.data.pilot import Split, split_table
 from stabgen.data.tables import Table, as_table
 from stabgen.data.tables.options import as_names
@@ -240,7 +241,7 @@ def _raw_names(
     table: Table, target: str, options: Options, features: Sequence[str] | None, drop: Sequence[str] | None
 ) -> list[str] | None:
     """The columns of a model that brings its own preprocessing, or None for any other."""
-    if options.model is None and not user_models.takes_raw_columns(options.estimator):
+    if options.model is None and not takes_raw_columns(options.estimator):
         return None
     names = feature_names(table, target, features, drop)
     own = user_models.fitted_columns(options.model, table, target)

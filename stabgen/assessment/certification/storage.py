@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 from filelock import SoftFileLock, Timeout
 
-from stabgen.assessment.certification.inputs import EncodedColumns, Inputs, RawColumn, RawColumns
 from stabgen.assessment.certification.pickles import pickled, unpickled
 from stabgen.assessment.certification.stored_predictors import Store
 from stabgen.assessment.certification.stored_values import from_plain, to_plain
+from stabgen.data.inputs import EncodedColumns, Inputs, RawColumn, RawColumns
 from stabgen.data.preprocessing import Encoder
 from stabgen.data.tables.options import ReadOptions, Template
 from stabgen.data.tables.table import Convention

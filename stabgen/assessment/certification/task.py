@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stabgen.assessment.certification.division import Division
-from stabgen.assessment.certification.inputs import EncodedColumns, Inputs, RawColumns
 from stabgen.assessment.certification.model import TableModel
 from stabgen.assessment.estimator_specs import EstimatorSpec
+from stabgen.data.inputs import EncodedColumns, Inputs, RawColumns
 from stabgen.data.pilot import Split
 from stabgen.data.preprocessing import Encoder
 from stabgen.data.targets import NumericTarget
@@ -76,8 +76,8 @@ class Task:
         """How rows reach the estimator of ``spec``, or else a user's, that trains on the ``seen`` ones."""
         if self.raw_names is not None:
             return RawColumns.of(self.split.table, self.raw_names, self.frame_labels, seen)
-        if spec is None:
-            return EncodedColumns(encoder, "without_constant")
+        if spec is None or spec.base_target is not None:
+            return EncodedColumns(encoder, "named")
         return EncodedColumns(encoder, "unit_ball" if spec.learner.needs_scaled_rows else "standardised")
 
     def rows(self, inputs: Inputs, rows: Integers) -> Any:

@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from stabgen.assessment.certification.forecast import out_of_bag_forecast, stability_forecast
-from stabgen.assessment.certification.inputs import Inputs
 from stabgen.assessment.certification.task import Certified, Task
 from stabgen.assessment.certification.tuning import Candidate, candidates, most_promising
 from stabgen.assessment.estimator_specs import EstimatorSpec
+from stabgen.data.inputs import Inputs
 from stabgen.estimators.certificates import PROOF_NOTES, stability_certificate
 from stabgen.estimators.from_learner import authors_proof
 from stabgen.estimators.subbagging import AVERAGED_OVER_VOTERS, INDEPENDENT_MEMBERS

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
 
 from stabgen.assessment.certification.model import TableModel
 from stabgen.core.learner import is_learner_or_class
@@ -79,12 +77,6 @@ def private_copy(model: Any) -> Any:
 def _refuse_kernel(name: str, estimator: Any) -> None:
     if foreign.is_pairwise(estimator):
         raise ArgumentError(name, estimator, "one that takes a table's rows, and not a precomputed kernel")
-
-
-def takes_raw_columns(estimator: Any) -> bool:
-    """Whether it is a pipeline or wraps one, as a search does, and so brings its own preprocessing."""
-    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    return any(isinstance(part, Pipeline | ColumnTransformer) for part in (estimator, *settings.values()))
 
 
 def task_of(estimator: Any, task: str | None, positive: Any) -> str | None:

@@ -1,9 +1,10 @@
 """A table's certificate in plain words, and as a small table."""
 
-from stabgen.assessment.certification.record import Record
+from stabgen.assessment.certification.record import Alternative, Record
 from stabgen.data.targets import NumericTarget
 from stabgen.display import DisplayTable
 from stabgen.errors import option
+from stabgen.learners.registry import LEARNERS
 from stabgen.text import bulleted, listed, rounded_up, shown, wrapped
 
 MEASURES = {"squared": "root mean squared error", "absolute": "mean absolute error"}
@@ -83,6 +84,8 @@ def _unit(result: Record) -> str:
 def _guarantee(result: Record) -> str:
     target, risk = result.model.target, result.certified_risk
     opening = f"Except with probability {result.delta:g} over the draw of the table, this model's"
+    if result.status == "claimed":
+        opening = f"If the stability that {result.learner} claims is right, then e{opening[1:]}"
     new = "new rows" if result.group is None else f"a random row of a new {shown(result.group)}"
     if not isinstance(target, NumericTarget):
         averaged = ", on average over its random votes" * (result.settings.get("vote") == "randomised")
@@ -101,16 +104,21 @@ def _guarantee(result: Record) -> str:
     )
 
 
+def _status(rival: Alternative) -> str:
+    return "claimed" if rival.method == "stability" and rival.learner not in LEARNERS else "proved"
+
+
 def _figures(result: Record) -> tuple[list[str], list[list[str]]]:
     tested = f"{result.holdout_risk:.4g} measured on {result.holdout_n:,} {_unit(result)}"
-    own = f"proved bound for this model{f' ({tested})' * (result.method == 'holdout')}"
+    own = f"{result.status} bound for this model{f' ({tested})' * (result.method == 'holdout')}"
     figures = [("certificate", result.certified_risk, own)]
     if result.settings_tried > 1:
         rivals = [
             e for e in result.alternatives if e != (result.learner, result.method, result.certified_risk)
         ]
         figures += [
-            (f"{e.learner}, {e.method}", e.certified_risk, "proved bound for another model") for e in rivals
+            (f"{e.learner}, {e.method}", e.certified_risk, f"{_status(e)} bound for another model")
+            for e in rivals
         ]
     elif result.method != "holdout":
         name = f"{100 * (1 - result.holdout_share):.3g}/{100 * result.holdout_share:.3g} holdout"
@@ -126,7 +134,7 @@ def _figures(result: Record) -> tuple[list[str], list[list[str]]]:
     figures.append(("trivial", result.trivial_risk, "measured for the best constant prediction"))
     is_numeric, rows = isinstance(result.model.target, NumericTarget), []
     for name, risk, status in figures:
-        written = rounded_up if status.startswith("proved") else "{:.4g}".format
+        written = rounded_up if "bound" in status else "{:.4g}".format
         units = [_plain(written(result.in_target_units(risk)))] if result.has_units else []
         rows.append([name, written(risk), *units, status])
     return ["", "risk" if is_numeric else "error rate", *["in units"] * result.has_units, ""], rows

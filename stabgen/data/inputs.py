@@ -2,7 +2,7 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -16,11 +16,11 @@ from stabgen.data.preprocessing import MAX_CATEGORIES, Encoder
 from stabgen.data.tables.spelling import cell_text, tidy
 from stabgen.data.tables.table import Convention, Table
 from stabgen.errors import option
-from stabgen.learners import foreign
 from stabgen.text import listed, shown
-from stabgen.validation import Floats, Integers
+from stabgen.validation import Integers
 
-Form = Literal["unit_ball", "standardised", "without_constant"]
+# Only saved models have the last.
+Form = Literal["unit_ball", "standardised", "named", "without_constant"]
 # What a column of Python objects holds, by pandas' name for it.
 _OBJECT_KINDS: Any = {
     "boolean": "flag",
@@ -34,6 +34,15 @@ _PANDAS_MISSING = (
     *("", "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "<NA>", "#N/A", "#NA"),
 )
 _ZONE = r"\d[T ]\d.*[Z+-]"
+
+
+def takes_raw_columns(estimator: Any) -> bool:
+    """Whether it is a pipeline or wraps one, as a search does, and so brings its own preprocessing."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import Pipeline
+
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(isinstance(part, Pipeline | ColumnTransformer) for part in (estimator, *settings.values()))
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,9 @@ class EncodedColumns:
     def conventions(self, table: Table) -> dict[str, Convention]:
         return self.encoder.conventions(table)
 
-    def encoded(self, features: Features) -> Floats:
+    def encoded(self, features: Features) -> Any:
+        if self.form == "named":
+            return self.encoder.frame(features)
         if self.form == "unit_ball":
             return self.encoder.in_ball(features)
         matrix = self.encoder.matrix(features)
@@ -235,7 +246,7 @@ class RawColumns:
                     categories[name] = tuple(dict.fromkeys(map(key, values)))
         return cls(columns, dict(categories), verbatim)
 
-    def suited_to(self, model: Any, table: Table) -> "RawColumns":
+    def suited_to(self, model: Any, table: Table, predict: Callable[[Any], Any]) -> "RawColumns":
         """The reading of a file for a ``model`` that was fitted elsewhere.
 
         A file does not say whether NA, 007 or $5 is text. The readings that the model accepts must agree.
@@ -256,7 +267,7 @@ class RawColumns:
         for candidate in candidates if differing else ():
             # If the model takes none of them, its own error is reported when it is tested.
             with suppress(Exception):
-                accepted.append((candidate, foreign.predicted(model, candidate.rows(table))))
+                accepted.append((candidate, predict(candidate.rows(table))))
         if any(not np.array_equal(answers, accepted[0][1]) for _, answers in accepted[1:]):
             raise ValueError(
                 f"The model's answers depend on whether cells of {listed(list(differing))} are text, "
