@@ -133,7 +133,8 @@ def private_parts(value: Any) -> list[Any]:
 
     def is_private(part: Any) -> bool:
         kind = part if isinstance(part, type) else type(part)
-        return getattr(kind, "_needs_secret_noise", False) is True
+        is_others = any(each.__module__.startswith("diffprivlib.") for each in kind.__mro__)
+        return is_others or getattr(kind, "_needs_secret_noise", False) is True
 
     return list(filter(is_private, _held_by(value, {})))
 

@@ -95,3 +95,11 @@ def test_with_the_users_own_seed_stability_is_measured():
     with pytest.warns(NotPrivateWarning):
         first, second = (simulated(seeded, measure="stability") for _ in range(2))
     assert first.summary["hypothesis_stability"] == second.summary["hypothesis_stability"]
+
+
+def test_another_librarys_private_estimator_is_not_seeded():
+    library = type("Tree", (DecisionTreeClassifier,), {"__module__": "diffprivlib.models"})
+    assert (
+        stabgen.certify(TABLE, "y", estimator=library(), method="holdout").model.estimator.random_state
+        is None
+    )
