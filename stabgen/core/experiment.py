@@ -1,12 +1,13 @@
 """One cell's validated parts, from which every random number of the cell follows."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from stabgen.core.bound import Bound
+from stabgen.core.fits import Quantities
 from stabgen.core.info import CellInfo, Change
 from stabgen.core.learner import REFIT_BATCH_SIZE, Learner
 from stabgen.core.population import Population, power_of_two_below
@@ -29,6 +30,7 @@ class Experiment:
     seed: int
     selector: Any
     claims: tuple[Bound, ...] = ()
+    quantities: Quantities = field(default_factory=dict)
     change: Change | None = None
     """What is done to a row, if anything changes one. ``info.change`` is set only where the trials do."""
     further: tuple[str, ...] = ()
@@ -76,14 +78,15 @@ class Experiment:
 
     @property
     def runs_in_threads(self) -> bool:
-        return self.learner.runs_in_threads and not self.is_sampled
+        return self.learner.runs_in_threads and not (self.is_sampled or self.quantities)
 
     @cached_property
     def has_user_code(self) -> bool:
-        """Whether anything but stabgen and scikit-learn decides the risks."""
+        """Whether anything but stabgen and scikit-learn decides the trials."""
         is_own = not is_known_class(type(self.population)) or getattr(self.population, "has_user_code", False)
         settings = [getattr(self.learner, each.name) for each in fields(self.learner) if each.compare]
-        return is_own or not (is_known_class(type(self.learner)) and is_plain(settings))
+        is_known = is_known_class(type(self.learner)) and is_plain(settings)
+        return is_own or bool(self.quantities) or not is_known
 
     @cached_property
     def _entropy(self) -> int:

@@ -1,7 +1,8 @@
 """Fitting and scoring any learner, one dataset at a time. Every caller goes through `Fits`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,13 @@ from stabgen.core.protocols import Described, Seeded
 from stabgen.core.risks import Evaluator, Risks
 from stabgen.rows import take
 from stabgen.text import listed
-from stabgen.validation import Integers
+from stabgen.validation import Floats, Integers
+
+Quantities = Mapping[str, Callable[[Any, Any, Any], Any]]
+"""Functions of a model and its training rows, by name."""
+NO_QUANTITIES: Quantities = {}
+# The sum of the squares of a cell's values stays finite.
+_LARGEST_QUANTITY = 1e100
 
 
 def loss_of(learner: Any) -> Loss:
@@ -89,14 +96,32 @@ class Fits:
             if "weights" in wanted:
                 found["weights"] = _lines([learner.weights(model)])
         error = getattr(model, "solver_error", 0.0)
-        extra = {name: np.array([float(of(model))]) for name, of in getattr(learner, "counted", {}).items()}
-        return Outputs(losses, errors=error if isinstance(error, float) else 0.0, extra=extra, **found)
+        return Outputs(losses, errors=error if isinstance(error, float) else 0.0, **found)
 
-    def of_batch(self, samples: Samples, rows: Integers, wanted: Sequence[str] = ()) -> Outputs:
+    def quantities(self, functions: Quantities, model: Any, training: Integers) -> dict[str, Floats]:
+        """The value of each function. One may change the model, so this must be its last use."""
+        found = {}
+        for left, (name, function) in zip(range(len(functions), 0, -1), functions.items(), strict=True):
+            own = model
+            with suppress(Exception):  # not every model can be copied
+                own = copy.deepcopy(model) if left > 1 else model
+            shown = self.learner.for_user(own) if self._is_described else own
+            with self._naming_missing_classes(training):
+                found[name] = _quantity(name, function, shown, *self.rows(training, training))
+        return found
+
+    def of_batch(
+        self,
+        samples: Samples,
+        rows: Integers,
+        wanted: Sequence[str] = (),
+        quantities: Quantities = NO_QUANTITIES,
+    ) -> Outputs:
         """Fit each line of ``rows``, and score the whole pool."""
         seeds = [0] * len(rows) if samples.seeds is None else samples.seeds.tolist()
         each = [
-            self.outputs(self.model(at, seed), None, at, wanted) for at, seed in zip(rows, seeds, strict=True)
+            self.outputs(model, None, at, wanted)._replace(extra=self.quantities(quantities, model, at))
+            for model, at in zip(map(self.model, rows, seeds), rows, strict=True)
         ]
         return Outputs(
             np.concatenate([one.losses for one in each]),
@@ -123,6 +148,17 @@ class Fits:
             ) from error
 
 
+def _quantity(name: str, function: Callable[..., Any], *arguments: Any) -> Floats:
+    try:
+        value = np.asarray(function(*arguments))
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"The quantity {name} raised {type(error).__name__}: {error}") from error
+    if value.size != 1 or value.dtype.kind not in "biuf" or not abs(float(value.item())) <= _LARGEST_QUANTITY:
+        shown = f"{value.item()!r:.80}" if value.size == 1 else f"an array of shape {value.shape}"
+        raise ValueError(f"The quantity {name} must give one finite number, within ±1e100; got {shown}.")
+    return value.astype(np.float64).reshape(1)
+
+
 def _lines(arrays: list[Any]) -> Any:
     if any(array is None for array in arrays) or len({np.shape(array) for array in arrays}) > 1:
         return None
@@ -135,7 +171,9 @@ def risks_of(outputs: Outputs, samples: Samples, population: Finite) -> Risks:
     return Risks(samples.mean(outputs.losses), true, error, outputs.extra)
 
 
-def one_at_a_time(learner: Any, population: Finite) -> Evaluator:
+def one_at_a_time(learner: Any, population: Finite, quantities: Quantities = NO_QUANTITIES) -> Evaluator:
     """The default evaluator: fit each dataset, and score the whole population."""
     fits = Fits(learner, *rows_for(learner, population))
-    return lambda samples, rng: risks_of(fits.of_batch(samples, samples.rows(rng)), samples, population)
+    return lambda samples, rng: risks_of(
+        fits.of_batch(samples, samples.rows(rng), quantities=quantities), samples, population
+    )

@@ -86,3 +86,6 @@ class Described(Protocol):
 
     def predictions(self, model: Any, X: Any) -> Any:
         """What ``prediction_change`` compares: probabilities or values as floats, or labels."""
+
+    def for_user(self, model: Any) -> Any:
+        """The model as a user's quantity gets it."""

@@ -2,13 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from stabgen.core.fits import Quantities, predicted_by
 from stabgen.core.learner import Learner
 from stabgen.core.loss import LOSS_BOUND, Loss, OfModel
 from stabgen.core.population import Finite, Population, Sampled
@@ -57,9 +58,7 @@ class EstimatorAdapter(BuiltIn):
     margin: float = 1.0
     target_bound: float | None = None
     classes: Any = field(default=None, init=False, compare=False, repr=False)
-    counted: Mapping[str, Callable[[Any], bool]] = field(
-        default_factory=dict, init=False, compare=False, repr=False
-    )
+    quantities: Quantities = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -165,7 +164,7 @@ class EstimatorAdapter(BuiltIn):
                 population.probabilities,
             )
             if shares.max() ** n > _NEGLIGIBLE:
-                object.__setattr__(learner, "counted", {"one_class": _is_constant})
+                object.__setattr__(learner, "quantities", {"one_class": _is_constant})
         learner.own_loss()
         return learner
 
@@ -220,6 +219,8 @@ class EstimatorAdapter(BuiltIn):
         return "labels"
 
     def predictions(self, model: Any, X: Any) -> Any:
+        if _is_users_learner(model):
+            return predicted_by(model.learner, model.model_, X)  # which may make none
         if self._predicts == "predict_proba":  # a small dataset may lack the second class
             is_second = np.asarray(getattr(model, "classes_", self.classes)) == self.classes[1]
             return np.asarray(model.predict_proba(X), dtype=np.float64)[:, : len(is_second)] @ is_second
@@ -230,6 +231,10 @@ class EstimatorAdapter(BuiltIn):
         answers = np.ravel(model.predict(X))
         is_label = self._predicts == "labels" or answers.dtype.kind not in "iuf"
         return answers.astype(object if is_label else np.float64)
+
+    def for_user(self, model: Any) -> Any:
+        """A user's own learner keeps its own model under any loss."""
+        return model.model_ if _is_users_learner(model) else model
 
     def weights(self, model: Any) -> Floats | None:
         last = final_step(model)
@@ -277,7 +282,11 @@ def _seed_may_matter(part: Any) -> bool:
     return hasattr(part, "random_state") and type(part).__name__ not in _SOLVER_SEEDS
 
 
-def _is_constant(model: Any) -> bool:
+def _is_users_learner(model: Any) -> bool:
+    return isinstance(model, AsEstimator) and not isinstance(model.learner, BuiltIn)
+
+
+def _is_constant(model: Any, X: Any, y: Any) -> bool:
     return isinstance(model, ConstantModel)
 
 

@@ -8,7 +8,7 @@ from stabgen.core.learner import Learner
 
 
 class AsEstimator:
-    """A ``learner`` as the fitted ``model`` that a user's loss gets. ``classes`` is None for a regressor."""
+    """A ``learner`` as the fitted ``model`` that a user's function gets. A regressor has no ``classes``."""
 
     def __init__(self, learner: Learner, classes: Any) -> None:
         self.learner: Any = learner
@@ -19,6 +19,9 @@ class AsEstimator:
         from sklearn.utils import Tags, TargetTags
 
         return Tags("regressor" if self.classes_ is None else "classifier", TargetTags(required=True))
+
+    def __sklearn_clone__(self) -> "AsEstimator":
+        return AsEstimator(self.learner, self.classes_)
 
     def fit(self, X: Any, y: Any) -> "AsEstimator":
         self.model_ = self.learner.fit(X, self._targets(y))
@@ -42,7 +45,7 @@ class AsEstimator:
             return lambda X: self.model_.scores(X)
         if name == "predict_proba" and self._takes_signs and self.learner.prediction_range == 1:
             return lambda X: np.column_stack([1 - (last := self.learner.predictions(self.model_, X)), last])
-        if name == "coef_" and (weights := self.learner.weights(self.model_)) is not None:
+        if name in ("coef_", "weights") and (weights := self.learner.weights(self.model_)) is not None:
             return weights
         return getattr(self.model_, name)
 

@@ -12,6 +12,7 @@ from stabgen.core.learner import Learner
 from stabgen.core.loss import Loss, OfModel
 from stabgen.core.population import Finite
 from stabgen.fingerprint import is_known_class
+from stabgen.learners.as_estimator import AsEstimator
 from stabgen.learners.losses import name_with_scale
 from stabgen.validation import ArgumentError, Range
 
@@ -68,6 +69,12 @@ class BuiltIn(Learner):
 
     def predictions(self, model: Any, X: Any) -> Any:
         return predicted_by(self, model, X)
+
+    def for_user(self, model: Any) -> Any:
+        takes_signs = self.classifies and getattr(self, "takes_signs", False)
+        shown = AsEstimator(self, np.array([-1.0, 1.0]) if takes_signs else getattr(model, "classes_", None))
+        shown.model_ = model
+        return shown
 
     def rows_of(self, population: Finite) -> tuple[Any, Any]:
         return population.X, population.y

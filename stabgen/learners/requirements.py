@@ -99,9 +99,13 @@ def check_kernel(learner: str, population: Finite, n: int) -> None:
         raise ArgumentError("n", n, f"at most {_MAX_KERNEL_ROWS:,} with a precomputed kernel")
 
 
+def most_listed_rows(X: Any) -> int:
+    """The largest dataset of such rows that is ever written out, and not kept as counts."""
+    return min(MAX_LISTED_ROWS, MAX_LISTED_VALUES // math.prod(shape_of(X)[1:]))
+
+
 def check_sample_size(learner: str, population: Finite, n: int) -> None:
     """Refuse an n that is too large for a learner that needs the rows themselves, not their counts."""
-    most = min(MAX_LISTED_ROWS, MAX_LISTED_VALUES // math.prod(shape_of(population.X)[1:]))
-    if n > most:
+    if n > (most := most_listed_rows(population.X)):
         allowed = f"at most {most:,} for the learner {learner}, which needs every row of a dataset"
         raise ArgumentError("n", n, allowed, "The penalised learners work on counts, at any n.")

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from stabgen.core.experiment import Experiment
-from stabgen.core.fits import Fits, risks_of, rows_for
+from stabgen.core.fits import NO_QUANTITIES, Fits, Quantities, one_at_a_time, risks_of, rows_for
 from stabgen.core.learner import Learner
 from stabgen.core.measure import Change, Outputs
 from stabgen.core.population import Sampled, Samples, UnitInterval
 from stabgen.core.protocols import Batched, Edit, Refits
 from stabgen.core.risks import Risks
 from stabgen.fingerprint import is_known_class
+from stabgen.learners.adapter import EstimatorAdapter
 from stabgen.rows import stacked
 from stabgen.stability.changes import WATCHED, Dataset, batch_change, change_between, refits_of
 from stabgen.stability.measures import stability_columns
@@ -66,13 +67,65 @@ def evaluator_of(experiment: Experiment) -> Callable[..., Risks]:
     learner, population = experiment.learner, experiment.population
     if isinstance(population, Sampled):
         return _OnSampler(experiment, population)
+    quantities, fits_singly = _quantities(experiment), type(learner).evaluator is Learner.evaluator
+    evaluate: Callable[..., Risks]
     if experiment.info.change is None:
-        return learner.evaluator(population, experiment.n)
-    return (
-        _on_interval(experiment, population)
-        if isinstance(population, UnitInterval)
-        else _on_finite(experiment)
-    )
+        if fits_singly:
+            return one_at_a_time(learner, population, quantities)  # type: ignore[arg-type]
+        evaluate = learner.evaluator(population, experiment.n)
+    elif isinstance(population, UnitInterval):
+        evaluate = _on_interval(experiment, population)
+    elif fits_singly and not isinstance(learner, Batched):
+        return _on_finite(experiment, quantities)
+    else:
+        evaluate = _on_finite(experiment)
+    return _with_single_fits(experiment, evaluate) if quantities else evaluate
+
+
+def _quantities(experiment: Experiment) -> Quantities:
+    learner = experiment.learner
+    return {**(learner.quantities if isinstance(learner, EstimatorAdapter) else {}), **experiment.quantities}
+
+
+def _with_single_fits(experiment: Experiment, evaluate: Callable[..., Risks]) -> Callable[..., Risks]:
+    """A batch leaves no models, so for the quantities each dataset is fitted again, in the same order."""
+    learner, population, label = experiment.learner, experiment.population, experiment.info.label
+    is_interval, is_own = isinstance(population, UnitInterval), not is_known_class(type(learner).evaluator)
+    pool = None if is_interval else Fits(learner, *rows_for(learner, population))  # type: ignore[arg-type]
+
+    def single(dataset: Any, rng: np.random.Generator) -> dict[str, Floats]:
+        if pool is None:
+            fits, rows = Fits(learner, dataset.T, dataset[0]), np.arange(experiment.n)
+            return fits.quantities(experiment.quantities, fits.model(rows), rows)
+        rows = dataset.rows(rng)[0]
+        model = pool.model(rows, 0 if dataset.seeds is None else int(dataset.seeds[0]))
+        scored = risks_of(pool.outputs(model, None, rows), dataset, population) if is_own else None  # type: ignore[arg-type]
+        return (scored.columns() if scored else {}) | pool.quantities(experiment.quantities, model, rows)
+
+    def with_quantities(batch: Any, rng: np.random.Generator, *draws: Draws) -> Risks:
+        order = copy.deepcopy(rng)
+        found = _joined([single(batch[at : at + 1], order) for at in range(len(batch))])
+        risks = evaluate(batch, rng, *draws)
+        if not isinstance(risks, Risks):  # the caller says so
+            return risks
+        if is_own:
+            expected = found.pop("empirical_risk"), found.pop("true_risk")
+            _check_one_rule(
+                label, np.hstack(risks[:2]), np.hstack(expected), risks.solver_error, "quantities"
+            )
+        if taken := found.keys() & risks.extra.keys():
+            raise ValueError(f"The quantity {min(taken)} takes a name that the evaluator of {label} uses.")
+        return risks._replace(extra={**risks.extra, **found})
+
+    return with_quantities
+
+
+def _check_one_rule(label: str, batched: Floats, single: Floats, error: float, what: str) -> None:
+    if batched.shape == single.shape and not np.allclose(batched, single, rtol=1e-4, atol=1e-4 + error):
+        raise ValueError(
+            f"The evaluator of {label} and its single fits give different risks, so its {what} cannot be "
+            "measured. Make evaluator, fit and losses describe one rule."
+        )
 
 
 def _pairs(experiment: Experiment, removed: Callable[[], Change], replaced: Change) -> tuple[Change, Change]:
@@ -84,10 +137,10 @@ def _joined(tables: Sequence[Any]) -> dict[str, Floats]:
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
-def _on_finite(experiment: Experiment) -> Callable[..., Risks]:
+def _on_finite(experiment: Experiment, quantities: Quantities = NO_QUANTITIES) -> Callable[..., Risks]:
     learner, n, population = experiment.learner, experiment.n, experiment.population
     probabilities: Floats = population.probabilities  # type: ignore[attr-defined]
-    refit, cumulative = refits_of(learner, population, n), np.cumsum(probabilities)  # type: ignore[arg-type]
+    refit, cumulative = refits_of(learner, population, n, quantities), np.cumsum(probabilities)  # type: ignore[arg-type]
     last, step = np.flatnonzero(probabilities)[-1], max(8, _CACHED_VALUES // len(probabilities))
     # The default evaluator's risks follow from the same fits, so they are not made twice.
     evaluator = None if type(learner).evaluator is Learner.evaluator else learner.evaluator(population, n)
@@ -115,12 +168,9 @@ def _on_finite(experiment: Experiment) -> Callable[..., Risks]:
             Risks.joined(parts) if evaluator is None else evaluator(samples, rng),
             _joined(tables),
         )
-        room = 1e-4 + risks.solver_error + float(columns["change_error"].max())
-        if parts and not np.allclose(risks.true, Risks.joined(parts).true, rtol=1e-4, atol=room):
-            raise ValueError(
-                f"The evaluator of {experiment.info.label} and its single fits give different true risks, so "
-                "its stability cannot be measured. Make evaluator, fit and losses describe one rule."
-            )
+        if parts:
+            error = risks.solver_error + float(columns["change_error"].max())
+            _check_one_rule(experiment.info.label, risks.true, Risks.joined(parts).true, error, "stability")
         return risks._replace(extra={**risks.extra, **columns})
 
     return evaluate
@@ -200,7 +250,7 @@ class _OnSampler:
             training.outputs(model, None, rows),
             test.outputs(model, None, None, WATCHED * bool(draws)),
         )
-        extra = dict(own.extra)
+        extra: dict[str, Floats] = {}
         if draws:
             # Not one row alone, since a sampler may misbehave at a size that no dataset has.
             spare = self._drawn(seed, _REPLACEMENTS, max(draws.count, min(n, 1000)))
@@ -223,4 +273,5 @@ class _OnSampler:
         if self._experiment.info.has_pick:
             second = self._drawn(seed, _SECOND_TEST, size).outputs(model, None, None)
             extra["second_true_risk"] = second.losses.mean(axis=1)
+        extra |= training.quantities(_quantities(self._experiment), model, rows)
         return Risks(own.losses.mean(axis=1), base.losses.mean(axis=1), float(np.max(base.errors)), extra)

@@ -16,6 +16,7 @@ from stabgen.guarantees import StabilityKind
 from stabgen.learners import requirements
 from stabgen.simulation.claims import resolve_claims
 from stabgen.simulation.judging import applies, bound_at
+from stabgen.simulation.quantities import check_has_models, resolve_quantities
 from stabgen.simulation.registry import build_population, requested_learner
 from stabgen.simulation.request import Request
 from stabgen.simulation.selectors import Selector
@@ -44,6 +45,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     n, trials, delta, seed, left_out = checked_numbers(given)
     measures = given.measures
     selector, claims = Selector.resolve(given.selector), resolve_claims(given.bounds)
+    quantities = resolve_quantities(given.quantities, [claim.name for claim in claims])
     request = requested_learner(learner, n)
     population = build_population(population)
     population.block_size(n)
@@ -102,9 +104,12 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
         seed=seed,
         selector=selector,
         claims=claims,
+        quantities=quantities,
         change=edit,
         further=tuple(name for name in FURTHER if name in measures),
     )
+    if quantities:
+        check_has_models(experiment)
     for name in experiment.further:
         pkgutil.resolve_name(FURTHER[name]).check(experiment)
     return experiment
@@ -165,7 +170,10 @@ def _candidates(m: Any, delta: float, trials: int, has_pick: bool) -> int:
         candidates = int(bounds.paper_m(delta=delta)) if has_pick else 1
     if trials * candidates > MAX_DATASETS:
         allowed = f"at most {MAX_DATASETS // candidates:,} with m = {candidates:,}"
-        raise ArgumentError("trials", trials, allowed, f"A cell holds at most {MAX_DATASETS:,} datasets.")
+        hint = f"A cell holds at most {MAX_DATASETS:,} datasets."
+        if _is(m, "auto"):
+            hint += f" That m is ln 2 / delta at delta = {delta:g}. Set m, to 1 if you need no pick."
+        raise ArgumentError("trials", trials, allowed, hint)
     return candidates
 
 

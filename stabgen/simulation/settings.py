@@ -24,6 +24,7 @@ class Settings:
     seed: int = 0
     selector: Any = "exponential"
     bounds: Any = None
+    quantities: Any = None
     measure: str | Sequence[str] | None = None
     left_out: int | str = 1
 

@@ -31,6 +31,7 @@ def simulate(
     claimed_gamma: float | None = None,
     label: str | None = None,
     bounds: Any = Settings.bounds,
+    quantities: Any = Settings.quantities,
     measure: str | Sequence[str] | None = Settings.measure,
     left_out: int | str = Settings.left_out,
     n_jobs: int = 1,
@@ -79,6 +80,9 @@ def simulate(
         Further bounds to judge: names from `stabgen.bounds`, `Claim` objects, and functions of any of the
         keywords n, gamma, beta, delta and loss_bound that bound the 1 - delta quantile of the gap. One
         that needs a gamma is left out if the learner has none.
+    quantities : list or mapping, optional
+        Functions ``f(model, X, y)`` of a fitted model and its training rows, or their dotted paths. Each
+        gives a number for each dataset, which results hold under the function's name or the mapping's key.
     measure : str or list of str, optional
         What to measure besides the risks. "stability" refits each dataset without a row, and with that row
         replaced.
@@ -132,6 +136,7 @@ def simulate(
             seed=seed,
             selector=selector,
             bounds=bounds,
+            quantities=quantities,
             measure=measure,
             left_out=left_out,
         )

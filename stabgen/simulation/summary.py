@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from stabgen import bounds
+from stabgen.bounds.metadata import STATISTICS
+from stabgen.core.bound import SETTINGS
 from stabgen.core.info import CellInfo
 from stabgen.core.measure import Measure
 from stabgen.simulation.intervals import UNDEFINED, Interval, bounded_mean_interval
@@ -34,12 +36,21 @@ _RESERVED_NAMES = (
     *(*LEADING, *TRAILING, *RISKS, *WITHOUT_INTERVAL, "l2_stability"),
     *("study", "dataset", "trial", "candidate", "selected", "epsilon", "delta", "seed", "selector"),
 )
+_NAMES_IN_USE = (
+    *(*STABILITIES, *_INTERNAL, *STATISTICS, *SETTINGS, "one_class", "attained_gamma", "gap_quantile"),
+    *("bounds", "measure", "left_out", "quantities", "cell"),
+)
 
 
 def is_taken(name: str, others: Iterable[str]) -> bool:
     """Whether a further quantity called ``name`` would share its column, given the ``others``."""
     stems = (*RISKS, *STABILITIES, *others)
     return name in _RESERVED_NAMES or any(name == stem + suffix for stem in stems for suffix in SUFFIXES)
+
+
+def is_in_use(name: str, others: Iterable[str]) -> bool:
+    """As `is_taken`, for a user's function. Bounds take keywords, and claims statistics, by these names."""
+    return is_taken(name, others) or name in _NAMES_IN_USE
 
 
 @dataclass(frozen=True)

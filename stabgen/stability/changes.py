@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from stabgen.core.fits import Fits, rows_for
+from stabgen.core.fits import NO_QUANTITIES, Fits, Quantities, rows_for
 from stabgen.core.measure import Change, Outputs, difference
 from stabgen.core.population import Finite, Samples
-from stabgen.core.protocols import Batched, Edit, Refits, refitting_by
+from stabgen.core.protocols import Batched, Edit, Refits
 from stabgen.validation import Floats, Integers
 
 WATCHED = ("predictions", "weights")
@@ -54,15 +54,22 @@ class Dataset:
         return change_between(before, after.at(np.s_[:-1]), (own, after.at([-1])), self.on)
 
 
-def refits_of(learner: Any, population: Finite, n: int) -> Callable[[Samples], Refits]:
+def refits_of(
+    learner: Any, population: Finite, n: int, quantities: Quantities = NO_QUANTITIES
+) -> Callable[[Samples], Refits]:
     """A function that fits a batch of datasets, all at once if the learner is `Batched`.
 
-    Any other learner, and a randomised one, needs the datasets as sequences of rows.
+    Any other learner, and a randomised one, needs the datasets as sequences of rows. Only one that is not
+    batched has models for the ``quantities``.
     """
     if isinstance(learner, Batched):
         return learner.refits(population, n)
     fits = Fits(learner, *rows_for(learner, population))
-    return refitting_by(lambda samples: fits.of_batch(samples, np.asarray(samples.indices), WATCHED))
+
+    def outputs(samples: Samples, quantities: Quantities = NO_QUANTITIES) -> Outputs:
+        return fits.of_batch(samples, np.asarray(samples.indices), WATCHED, quantities)
+
+    return lambda samples: (outputs(samples, quantities), lambda edit: outputs(edit.applied(samples)))
 
 
 def batch_change(refits: Refits, edit: Edit, probabilities: Floats) -> Change:

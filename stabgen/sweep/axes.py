@@ -16,7 +16,7 @@ from stabgen.validation import ArgumentError
 
 MAX_CELLS = 10_000
 _ABSENT = object()
-_LISTS = ("bounds", "measure")
+_LISTS = ("bounds", "quantities", "measure")
 _LIST_TYPE = r"\b(list|tuple|Sequence|Collection|Iterable)\["
 
 Path = tuple[Any, ...]

@@ -41,6 +41,8 @@ def identity_of(plan: Experiment, asked: Mapping[str, Any]) -> Identity:
     takes_given = plan.learner.name == "import" or getattr(plan.learner, "has_own_base", False)
     if takes_given and (given := getattr(plan.population, "given_hash", None)):
         identity["given_rows"] = given
+    if plan.quantities:
+        identity["quantities"] = {name: fingerprint(function) for name, function in plan.quantities.items()}
     if plan.is_sampled:
         identity["second_test_sample"] = info.has_pick
     if info.change is not None:

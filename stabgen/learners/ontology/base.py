@@ -86,6 +86,9 @@ class OntologyLearner(Penalised):
         self._check_norms(population.vectors)
         return self.pinned(n)
 
+    def rows_of(self, population: Any) -> tuple[Any, Any]:
+        return population.vectors, self.labels_of(population)
+
     def fit(self, X: csr_array, y: Any) -> Any:
         return self.fit_counts(X, y, np.ones(X.shape[0]))
 
