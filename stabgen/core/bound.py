@@ -40,6 +40,8 @@ class Bound:
     """Whether a published statement gives these constants, at most by way of Markov's inequality."""
     coq_theorem: str | None = None
     """The theorem of proofs/Statements.v that proves it, or refutes it if its status is "false"."""
+    counterexample: str = ""
+    """A hard instance and a point at which a user's bound fails, once a search has found one."""
     same_as: str | None = None
     """The bound that has the same values, and stands for this one in comparisons."""
 

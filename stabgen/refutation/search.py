@@ -129,11 +129,11 @@ def axes_for(bound: Bound, **given: Any) -> list[Axis]:
     return axes
 
 
-def search(bound: Bound, axes: list[Axis], *, skip_faults: bool = False) -> Points:
-    """Every point searched, in order. With ``skip_faults``, a bound that fails at a point excludes it."""
+def search(bound: Bound, axes: list[Axis]) -> Points:
+    """Every point searched, in order."""
     grid = np.array(list(itertools.product(*(axis.values for axis in axes))))
     coins = cache(coins_of)  # but not for a user's list of sizes, whose tables could fill the memory
-    points = _searched(bound, grid, coins if axes[0].is_range else coins_of, skip_faults)
+    points = _searched(bound, grid, coins if axes[0].is_range else coins_of)
     # At a large gamma many a bound is nearly attained, which would draw a single climb away from a failure.
     gammas = axes[1].values[:: len(axes[1].values) // 32 + 1]
     starts = [each[each["ratio"].argmax()] for each in (points[points["gamma"] == gamma] for gamma in gammas)]
@@ -147,7 +147,7 @@ def search(bound: Bound, axes: list[Axis], *, skip_faults: bool = False) -> Poin
             ]
             for signs in directions
         ]
-        near = _searched(bound, np.transpose(moves, (0, 2, 1)).reshape(-1, 3), coins, skip_faults)
+        near = _searched(bound, np.transpose(moves, (0, 2, 1)).reshape(-1, 3), coins)
         choices = np.vstack([best, near.reshape(len(directions), -1)])
         best = choices[choices["ratio"].argmax(axis=0), np.arange(len(best))]
         found.append(near)
@@ -156,11 +156,11 @@ def search(bound: Bound, axes: list[Axis], *, skip_faults: bool = False) -> Poin
     return points[np.unique(keys, axis=0, return_index=True)[1]]
 
 
-def _searched(bound: Bound, at: Floats, coins: Callable[[int], Coins], skip_faults: bool) -> Points:
+def _searched(bound: Bound, at: Floats, coins: Callable[[int], Coins]) -> Points:
     """The bound and the worst instance at each row of n, gamma and delta."""
     points, statistic = np.zeros(len(at), dtype=COLUMNS), str(bound.statistic)
     points["n"], points["gamma"], points["delta"] = at.T
-    points["bound"], points["attained"] = _values(bound, points, skip_faults), -np.inf
+    points["bound"], points["attained"] = _values(bound, points), -np.inf
     for n in np.unique(points["n"]):
         rows = np.flatnonzero(points["n"] == n)
         for law in laws(statistic, coins(int(n)), points["gamma"][rows], points["delta"][rows]):
@@ -171,7 +171,7 @@ def _searched(bound: Bound, at: Floats, coins: Callable[[int], Coins], skip_faul
     return points
 
 
-def _values(bound: Bound, points: Points, skip_faults: bool) -> Floats:
+def _values(bound: Bound, points: Points) -> Floats:
     gamma = points["gamma"]
     columns = {name: points[name] for name in AXES} | {"beta": 2 * gamma, "loss_bound": np.ones_like(gamma)}
     columns |= dict.fromkeys(_AT_MOST_GAMMA, gamma)
@@ -179,10 +179,10 @@ def _values(bound: Bound, points: Points, skip_faults: bool) -> Floats:
         return np.asarray(bound.function(**{name: columns[name].copy() for name in bound.inputs}))
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     with np.errstate(all="ignore"):
-        return np.array([_value(bound, dict(zip(columns, row, strict=True)), skip_faults) for row in rows])
+        return np.array([_value(bound, dict(zip(columns, row, strict=True))) for row in rows])
 
 
-def _value(bound: Bound, point: dict[str, float], skip_faults: bool) -> float:
+def _value(bound: Bound, point: dict[str, float]) -> float:
     """`Bound.evaluate`, but many times as quick. It takes a negative value too, as at a delta near 1."""
     try:
         value = bound.function(**{name: point[name] for name in bound.inputs})
@@ -191,7 +191,5 @@ def _value(bound: Bound, point: dict[str, float], skip_faults: bool) -> float:
     try:
         return value if isinstance(value, float) and not math.isnan(value) else bound.evaluate(**point)
     except ValueError as error:
-        if skip_faults:
-            return math.inf
         hint = "Let it return math.inf where it claims nothing, or narrow the search by n, gamma or delta."
         raise ValueError(f"{str(error).rstrip('.')}. {hint}") from error

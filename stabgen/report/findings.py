@@ -104,12 +104,20 @@ def example(rows: pd.DataFrame) -> str:
 
 
 def alerts(checks: pd.DataFrame) -> Iterator[Finding]:
-    """A finding for each kind of bound that is violated, the gravest first."""
+    """A finding for each kind of bound that is violated, the gravest first, and for each that is false."""
     for basis, found in _VIOLATIONS.items():
         if len(rows := violations(checks, basis)):
             seen = f"The measurements contradict {joined(rows['claim_label'], limit=6)} in {where(rows)}."
             evidence = f"{seen} {example(rows)} {found.evidence}".strip()
             yield Finding(found.question, found.answer, evidence, found.tone)
+    held = checks[checks["counterexample"].notna() & (checks["verdict"] == "holds")]
+    for (label, counterexample), rows in held.groupby(["claim_label", "counterexample"], sort=False):
+        yield Finding(
+            f"Is {label} true of every stable learner?",
+            f"No: your bound {label} held for {joined(learner_names(rows))}, and is false in general.",
+            f"It fails for the hard instance {counterexample}. stabgen.refute shows where else it fails.",
+            "caution",
+        )
 
 
 def caveats(checks: pd.DataFrame) -> Iterator[Finding]:

@@ -81,7 +81,7 @@ def _check(row: dict[Any, Any]) -> CheckRow:
     low = 0.0 - float(rounded_up(-row["low"]))
     return CheckRow(
         row["claim"],
-        BASES[row["basis"]].mark,
+        "false in general" if pd.notna(row["counterexample"]) else BASES[row["basis"]].mark,
         f"{row['estimate']:.4g}" if defined else "–",
         "–" if math.isnan(row["se"]) else f"{row['se']:.2g}",
         f"{low:.4g} to {rounded_up(row['high'])}" if defined else "–",

@@ -34,6 +34,7 @@ class Tally:
     counts: dict[str, int]
     factors: "pd.Series[float]"
     wording: dict[Any, Any]
+    is_false_in_general: bool
 
     @classmethod
     def of(cls, checks: pd.DataFrame, claim: str) -> "Tally":
@@ -46,6 +47,7 @@ class Tally:
             counts,
             looseness(rows.loc[rows["verdict"] == "holds", ["estimate", "low", "se", "bound"]]),
             wording,
+            bool(rows["counterexample"].notna().any()),
         )
 
     @property

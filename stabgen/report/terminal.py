@@ -87,6 +87,7 @@ def _verdicts(checks: pd.DataFrame, basis: str) -> str:
     for tally in counts:
         number = f" {tally.wording['number']}" * bool(tally.wording["number"])
         name = shortened(tally.claim, 40) + number + " *" * tally.wording["known_false"]
+        name += " (false in general)" * tally.is_false_in_general
         rows.append(
             [name, *(f"{count:,}" if count else "-" for count in tally.counts.values()), tally.looseness]
         )

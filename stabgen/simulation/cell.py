@@ -132,6 +132,12 @@ class Cell(DisplaysAsTable):
             info.change and f"Stability was measured by refits that {info.change} a row.",
             "The 99.9% intervals are in .summary.",
             counts and f"Verdicts in .checks: {counts}.",
+            *(
+                f"{row['claim']} held for this learner, and is false in general. "
+                f"It fails for {row['counterexample']}."
+                for row in self.outcome.checks
+                if "counterexample" in row and row["verdict"] == "holds"
+            ),
             summary.note,
         ]
         return DisplayTable(

@@ -1,13 +1,21 @@
 """Testing a user's bound against the hard instances."""
 
-from collections.abc import Iterable
+import math
+import time
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from stabgen.core.bound import Bound
 from stabgen.refutation.instances import STATISTICS
 from stabgen.refutation.result import Refutation
 from stabgen.refutation.search import axes_for, is_searchable, search
 from stabgen.simulation.claims import resolve_claims
 from stabgen.validation import ArgumentError
+
+# A simulation spends no more than this on testing one bound, which is then taken to exclude what is left.
+_SECONDS = 10
 
 
 def refute(bound: Any, *, n: Any = None, gamma: Any = None, delta: Any = None) -> Refutation:
@@ -56,3 +64,38 @@ def refute(bound: Any, *, n: Any = None, gamma: Any = None, delta: Any = None) -
         )
     axes = axes_for(claim, n=n, gamma=gamma, delta=delta)
     return Refutation._of(claim, bound, axes, search(claim, axes))
+
+
+class Counterexamples:
+    """The searches of one simulation or run, so that each bound is searched once, whatever the cells."""
+
+    def __init__(self) -> None:
+        self._searched: dict[Hashable, Bound] = {}
+
+    def marked(self, claims: Iterable[Bound]) -> tuple[Bound, ...]:
+        """``claims``, with a counterexample on each of the user's that is false of some stable learner."""
+        return tuple(replace(claim, counterexample=self._of(claim)) for claim in claims)
+
+    def _of(self, claim: Bound) -> str:
+        # A bound that takes no stability is about the learner in hand, and claims nothing of others.
+        if claim.built_in or not claim.needs_gamma or not is_searchable(claim):
+            return ""
+        key = id(claim.function), claim.statistic  # the entry keeps the function, and so its id, alive
+        if key not in self._searched:
+            self._searched[key] = replace(claim, counterexample=_counterexample(claim))
+        return self._searched[key].counterexample
+
+
+def _counterexample(claim: Bound) -> str:
+    """A bound need only work in the user's cells, so a point at which it does not is left out."""
+    deadline = time.monotonic() + _SECONDS
+
+    def where_defined(**point: float) -> float:
+        with suppress(ValueError):
+            if time.monotonic() < deadline:
+                return claim.evaluate(**point)
+        return math.inf
+
+    axes = axes_for(claim)
+    witness = Refutation._of(claim, None, axes, search(replace(claim, function=where_defined), axes)).witness
+    return str(witness or "")

@@ -108,6 +108,7 @@ def _check(bound: Bound, measured: Measurements, summary: Summary) -> Check:
         "statement": bound.statement,
         "claim_label": bound.label,
         "bound_source": "claimed" if is_claimed else "measured" if inputs else bound.status,
+        **({"counterexample": bound.counterexample} if bound.counterexample else {}),
     }
 
 

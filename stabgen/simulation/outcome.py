@@ -25,7 +25,7 @@ CHECK_COLUMNS = (
 )
 CHECK_DETAILS = (
     *("label", "loss", "statistic", "statement", "claim_label", "bound_source"),
-    *("loss_bound", "covers_removal", "se", "interval_method"),
+    *("loss_bound", "covers_removal", "se", "interval_method", "counterexample"),
 )
 
 

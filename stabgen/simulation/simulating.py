@@ -7,6 +7,7 @@ from typing import Any
 
 from stabgen.importing import importing_from
 from stabgen.simulation.cell import Cell
+from stabgen.simulation.conjectures import Counterexamples
 from stabgen.simulation.further import further
 from stabgen.simulation.plan import plan_cell
 from stabgen.simulation.progress import Progress
@@ -140,6 +141,7 @@ def simulate(
             measure=measure,
             left_out=left_out,
         )
+        plan = replace(plan, claims=Counterexamples().marked(plan.claims))
     with workers:
         risks = Progress(plan).complete(workers)
         found = {name: further(name).compute(plan, workers) for name in plan.further}

@@ -12,6 +12,7 @@ import pandas as pd
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.importing import importing_from
 from stabgen.simulation.claims import BUILT_IN, resolve_claims
+from stabgen.simulation.conjectures import Counterexamples
 from stabgen.simulation.judging import judge
 from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS, Outcome, checks_table
 from stabgen.simulation.summary import LEADING, OUTDATED, RISKS, STUDENT, SUFFIXES, TRAILING, summarise
@@ -114,10 +115,11 @@ class Run(DisplaysAsTable):
         Returns
         -------
         DataFrame
-            A row for each of these bounds in each cell where it applies, with the columns of `checks`.
+            A row for each of these bounds in each cell where it applies, with the columns of `checks`. Its
+            ``counterexample`` says where a bound of yours that takes gamma or beta is false in general.
         """
         with importing_from(Path.cwd(), afresh=False):
-            claims = resolve_claims(bounds, with_built_in=True)
+            claims = Counterexamples().marked(resolve_claims(bounds, with_built_in=True))
         judged = []
         for index, outcome in enumerate(self.outcomes):
             record = self._record(index)

@@ -20,7 +20,8 @@ from tests.sweep.scenarios import COIN, REFITS, checks_bytes, fits, probe_config
 HEADER = (
     "study,population,learner,n,m,epsilon,delta,trials,selector,gamma,beta,gamma_source,"
     "claim,estimate,low,high,bound,verdict,"
-    "label,loss,statistic,statement,claim_label,bound_source,loss_bound,covers_removal,se,interval_method"
+    "label,loss,statistic,statement,claim_label,bound_source,loss_bound,covers_removal,se,interval_method,"
+    "counterexample"
 )
 
 
