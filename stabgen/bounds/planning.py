@@ -81,6 +81,10 @@ def _calculator(given: BoundLike, sides: int, published_only: bool) -> tuple[Bou
         names = ", ".join(name for name in _NAMES if name in CATALOGUE and CATALOGUE[name].published)
         raise ArgumentError("bound", bound.name, f"tightest or a published bound: {names}")
     if not bound.built_in:
+        if bound.measured:
+            hint = f"A plan has no data from which to measure {bound.measured[0]!r}."
+            allowed = "a function that takes any of n, gamma, beta, delta and loss_bound"
+            raise ArgumentError("bound", bound.name, allowed, hint)
         if sides == 2:
             hint = f"If {bound.name} also bounds minus the gap, keep one side and halve delta."
             raise ArgumentError("sides", sides, "1 for a bound of your own", hint)

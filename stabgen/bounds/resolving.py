@@ -4,33 +4,59 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from stabgen.bounds.catalogue import CATALOGUE
-from stabgen.bounds.tightest_bounds import tightest, tightest_tail
-from stabgen.core.bound import Bound
+from stabgen.bounds.tightest_bounds import risk, tightest_tail
+from stabgen.bounds.tilting import tilt_risk, tilt_risk_grid
+from stabgen.core.bound import SETTINGS, Bound
 from stabgen.importing import is_dotted, locate, name_of
 from stabgen.validation import ArgumentError, suggestion
+
+_INPUTS = ("n", "gamma", "beta", "delta", "loss_bound")
+_OWN_INPUTS = "any of n, gamma, beta, delta and loss_bound, by keyword"
+
+
+def _less_empirical_risk(calculator: Callable[..., Any], **arguments: Any) -> Any:
+    return calculator(**arguments) - arguments["empirical_risk"]
+
+
+def _on_gap(calculator: Any) -> Bound:
+    """A bound on the true risk, as one on the gap."""
+    name, inputs = calculator.__name__, (*_INPUTS, "empirical_risk")
+    metadata: Bound = calculator.metadata
+    return replace(
+        metadata,
+        statistic="quantile",
+        function=partial(_less_empirical_risk, calculator),
+        inputs=inputs,
+        formula=f"{name}(empirical_risk) - empirical_risk",
+    )
+
 
 _BUILT_IN = {
     "tightest": replace(tightest_tail.metadata, name="tightest"),
     "tightest_tail": tightest_tail.metadata,
     **{name: calculator.metadata for name, calculator in CATALOGUE.items()},
+    **{calculator.__name__: _on_gap(calculator) for calculator in (risk, tilt_risk, tilt_risk_grid)},
 }
-_INPUTS = ("n", "gamma", "beta", "delta", "loss_bound")
-_OWN_INPUTS = "any of n, gamma, beta, delta and loss_bound, by keyword"
 
 
 def _own_inputs(function: Callable[..., Any], name: str, field: str) -> tuple[str, ...]:
+    """The settings that it takes, and then each other keyword that has no default."""
     try:
         parameters = inspect.signature(function).parameters.values()
-        keywords = {each.name for each in parameters if each.kind is not each.POSITIONAL_ONLY}
+        keywords = [
+            each for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+        ]
         takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters)
-        inputs = tuple(each for each in _INPUTS if takes_all or each in keywords)
+        inputs = [name for name in _INPUTS if takes_all or any(each.name == name for each in keywords)]
+        inputs += [each.name for each in keywords if each.default is each.empty and each.name not in SETTINGS]
         inspect.signature(function).bind(**dict.fromkeys(inputs))
     except (TypeError, ValueError) as error:
         raise ArgumentError(field, name, f"a function that takes {_OWN_INPUTS}", f"({error})") from None
-    return inputs
+    return tuple(inputs)
 
 
 def resolve_bound(bound: object, *, field: str = "bound") -> Bound:
@@ -51,9 +77,9 @@ def resolve_bound(bound: object, *, field: str = "bound") -> Bound:
     if not callable(function) or isinstance(function, type):
         raise ArgumentError(field, bound, allowed, suggestion(bound, _BUILT_IN))
     name = name_of(function)
-    if function is tightest or (name in _BUILT_IN and function is _BUILT_IN[name].function):
-        return _BUILT_IN[name]
     if function is getattr(sys.modules["stabgen.bounds"], name, None):
+        if name in _BUILT_IN:
+            return _BUILT_IN[name]
         raise ArgumentError(field, name, allowed, "That calculator is not among them.")
     inputs = _own_inputs(function, name, field)
     return Bound(

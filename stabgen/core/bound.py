@@ -2,18 +2,21 @@
 
 import math
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from stabgen.core.citation import Citation
-from stabgen.validation import EPSILON, ArgumentError
+from stabgen.validation import EPSILON, ArgumentError, Floats, Range
 
 Status = Literal["proved", "quoted", "textbook", "false", "claimed"]
 # What is known of a cell before any trial. Any other input of a bound is measured.
 SETTINGS = ("n", "gamma", "beta", "delta", "loss_bound", "m", "epsilon")
+# A bound takes these as means over a cell, and every other measured input for each dataset.
+_MEANS = ("hypothesis_stability", "pointwise_stability", "l2_stability", "error_stability")
+_ANY_NUMBER = Range("a number", -math.inf, math.inf, True, True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,16 +66,37 @@ class Bound:
 
     @property
     def measured(self) -> tuple[str, ...]:
-        """The measured quantities that it takes. At their estimates it is no guarantee."""
+        """The measured quantities that it takes. At the estimate of a mean it is no guarantee."""
         return tuple(name for name in self.inputs if name not in SETTINGS)
 
-    def evaluate(
-        self, *, gamma: float | None = None, beta: float | None = None, loss_bound: float = 1.0, **rest: float
-    ) -> float:
+    @property
+    def depends_on_data(self) -> bool:
+        """Whether it has a value of its own for each dataset."""
+        return any(name not in _MEANS for name in self.measured)
+
+    def evaluate(self, **point: float | None) -> float:
         """The bound at one point, in the units of its statistic. What it does not take is ignored.
 
         ``gamma`` is a remove-one constant, so pass None where only ``beta`` is known.
         """
+        arguments = self._arguments(**point)
+        return math.inf if arguments is None else self._checked(arguments)
+
+    def at_datasets(self, columns: Mapping[str, Floats], **point: float | None) -> Floats:
+        """As `evaluate`, for each dataset, whose measured inputs are in ``columns``. It may be negative."""
+        if (arguments := self._arguments(**point, **columns)) is None:
+            return np.full(len(columns[self.measured[0]]), math.inf)
+        if self.built_in:  # the calculators take arrays
+            return np.asarray(self.function(**arguments))
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return np.array(
+            [self._checked(arguments | dict(zip(columns, row, strict=True)), _ANY_NUMBER) for row in rows]
+        )
+
+    def _arguments(
+        self, /, gamma: Any = None, beta: Any = None, loss_bound: Any = 1.0, **rest: Any
+    ) -> dict[str, Any] | None:
+        """None where it needs a bounded loss, and this one is not."""
         if self.needs_gamma and gamma is None:
             if self.needs_removal:
                 raise ValueError(f"{self.name} needs gamma, the stability under removal; beta will not do.")
@@ -84,12 +108,12 @@ class Bound:
         if missing := [name for name in self.measured if name not in rest]:
             raise ValueError(f"{self.name} needs {' and '.join(missing)}, from measure: stability.")
         if self.needs_bounded_loss and loss_bound == math.inf:
-            return math.inf
+            return None
         beta = 2 * gamma if beta is None and gamma is not None else beta
         given: dict[str, Any] = {"gamma": gamma, "beta": beta, "loss_bound": loss_bound, **rest}
-        return self._checked({name: int(given[name]) if name == "n" else given[name] for name in self.inputs})
+        return {name: int(given[name]) if name == "n" else given[name] for name in self.inputs}
 
-    def _checked(self, arguments: dict[str, float]) -> float:
+    def _checked(self, arguments: dict[str, float], allowed: Range = EPSILON) -> float:
         def fault(what: str) -> ValueError:
             point = ", ".join(f"{name}={value:g}" for name, value in arguments.items())
             return ValueError(f"The bound {self.name}({point}) {what}")
@@ -102,10 +126,11 @@ class Bound:
         except Exception as error:
             raise fault(f"raised {type(error).__name__}: {error}") from error
         try:
-            return EPSILON.number(self.name, value)
+            return allowed.number(self.name, value)
         except ArgumentError:
             if isinstance(value, np.ndarray | np.generic):
                 shown = f"an array of shape {value.shape}" if value.ndim else repr(value.item())
             else:
                 shown = reprlib.repr(value)
-            raise fault(f"returned {shown}. It must return one number >= 0, or infinity.") from None
+            least = " >= 0" * (allowed.low == 0)
+            raise fault(f"returned {shown}. It must return one number{least}, or infinity.") from None

@@ -119,8 +119,13 @@ class Cell(DisplaysAsTable):
 
     def _display_table(self) -> DisplayTable:
         info, summary = self.plan.info, self.outcome.summary
+        means = {row["claim"] for row in self.outcome.checks if "mean_bound" in row}
         rows = [
-            [name, found.estimate, "" if name in WITHOUT_INTERVAL else f"{found.se:.2g}"]
+            [
+                name + " (mean bound)" * (name in means),
+                found.estimate,
+                "" if name in WITHOUT_INTERVAL else f"{found.se:.2g}",
+            ]
             for name, found in summary.quantities.items()
         ]
         verdicts = [row["verdict"] for row in self.outcome.checks]

@@ -11,6 +11,7 @@ from stabgen.bounds.resolving import resolve_bound
 from stabgen.core.bound import Bound
 from stabgen.core.info import CellInfo
 from stabgen.importing import is_dotted, locate
+from stabgen.simulation.failures import OF_EACH_DATASET
 from stabgen.simulation.measurements import Measurements
 from stabgen.validation import ArgumentError, Range
 
@@ -32,7 +33,8 @@ class Claim:
         mapping ``quantities``. It returns a number or a boolean for each dataset or trial, which must depend
         on that one alone, and their mean is judged.
     bound : callable or str
-        A function of any of the keywords n, gamma, beta, delta and loss_bound, or its dotted path.
+        A function of any of the keywords n, gamma, beta, delta and loss_bound, or its dotted path. If it also
+        takes empirical_risk or a quantity, it claims that at most delta of all datasets exceed it.
     range : (float, float), optional
         The least and the largest value that such a function, or a learner's further quantity, can take on any
         dataset. It is checked against every value. Only a finite upper end lets the claim hold, and only a
@@ -76,6 +78,13 @@ def _worded(bound: Bound) -> Bound:
     name = str(getattr(bound.statistic, "__name__", bound.statistic))
     left = STATISTICS[name].meaning if bound.statistic == name and name in STATISTICS else name
     statement = bound.statement or f"{left} <= {bound.formula}"
+    if bound.depends_on_data:
+        if not (callable(bound.statistic) or name in OF_EACH_DATASET):
+            allowed = f"a function, or one of {', '.join(OF_EACH_DATASET)}"
+            hint = f"Its bound takes {bound.measured[-1]}, so each dataset is held against its own value."
+            raise ArgumentError(f"The statistic of {bound.name}", name, allowed, hint)
+        left = name if callable(bound.statistic) else STATISTICS[name].symbol
+        statement = bound.statement or f"P[{left} > {bound.formula}] <= delta"
     return replace(bound, statement=statement, label=bound.label or bound.name)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.core.bound import SETTINGS, Bound
 from stabgen.core.info import CellInfo
+from stabgen.simulation import failures
 from stabgen.simulation.intervals import Interval, bounded_mean_interval, share_interval
 from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.summary import RISKS, SOLVED, STABILITIES, WITHOUT_INTERVAL, Summary
@@ -40,7 +41,8 @@ def applies(bound: Bound, info: CellInfo, *, quantities: Sequence[str] | None = 
         return False
     if bound.needs_removal and is_replaced:
         return False
-    if info.change is None and (bound.measured or name in (*STABILITIES, "observed_gamma", "loo_quantile")):
+    takes_means = bound.measured and not bound.depends_on_data
+    if info.change is None and (takes_means or name in (*STABILITIES, "observed_gamma", "loo_quantile")):
         raise ArgumentError("measure", None, f"stability for the bound {bound.name}")
     if name == "loo_quantile" and info.left_out < info.n:
         allowed = f"all for the bound {bound.name}, which is about the whole leave-one-out error"
@@ -63,17 +65,54 @@ def _is_of_pick(statistic: object) -> bool:
 
 def bound_at(bound: Bound, info: CellInfo, **measured: float) -> float:
     """The value of a bound in this cell."""
+    return bound.evaluate(**_point(info), **measured)
+
+
+def _point(info: CellInfo) -> dict[str, Any]:
     point = {name: getattr(info, name) for name in SETTINGS}
-    point["gamma"] = info.gamma if info.covers_removal else None
-    return bound.evaluate(**point, **measured)
+    return point | {"gamma": info.gamma if info.covers_removal else None}
 
 
 def judge(bounds: Iterable[Bound], measured: Measurements, summary: Summary) -> list[Check]:
     """A row for each of the ``bounds`` that applies to the cell."""
-    known = list(summary.quantities)
-    return [
-        _check(each, measured, summary) for each in bounds if applies(each, measured.info, quantities=known)
-    ]
+    rows = []
+    for bound in bounds:
+        if bound.depends_on_data:
+            failures.check_inputs(bound, measured.quantities)
+        if applies(bound, measured.info, quantities=list(summary.quantities)):
+            rows.append((_check_each_dataset if bound.depends_on_data else _check)(bound, measured, summary))
+    return rows
+
+
+def _check_each_dataset(bound: Bound, measured: Measurements, summary: Summary) -> Check:
+    """The rate at which datasets exceed their own bound, against delta."""
+    info, name, error = measured.info, bound.statistic, measured.solver_error
+    if isinstance(name, str):
+        values, largest = failures.exceeding(name, measured)
+    else:
+        values = _own_values(bound.name, name, measured).astype(np.float64)
+        largest = np.full(len(values), _mean_in_range(bound, values)[1])
+        if len(values) != measured.true_risk.size:
+            raise ValueError(
+                f"The statistic of {bound.name} must give a number for each dataset, as its bound does."
+            )
+    # Ours are about the exact model, whose empirical risk may be on either side of the one that was found.
+    shifts = (0.0, -error, error) if bound.built_in and error else (0.0,)
+    limits, *others = (failures.limits_of(bound, measured, _point(info), shift) for shift in shifts)
+    allowance = _allowance(name, measured)
+    lowest = np.min([limits, *others], axis=0) - (allowance if allowance > SOLVED else 0.0)
+    highest = np.max([limits, *others], axis=0) + allowance + ROUNDING * np.maximum(1, np.abs(values))
+    interval = failures.failure_rate(values, limits, lowest, highest, measured)
+    outcome = "vacuous" if (limits >= largest).all() else verdict(interval, info.delta, 0.0)
+    # Nothing bounds what a failed solver does to a user's function, or a test sample to a user's statistic.
+    if (not bound.built_in and error > SOLVED) or (callable(name) and info.test_size is not None):
+        outcome = "undecided"
+    mean = failures.mean_limit(limits, measured)
+    return _row(bound, interval, info.delta, outcome, failures.FAILURE_RATE, bound.status) | {
+        "mean_bound": mean.estimate,
+        "mean_bound_se": mean.se,
+        "mean_gap": summary.quantities["gap"].estimate,
+    }
 
 
 def _check(bound: Bound, measured: Measurements, summary: Summary) -> Check:
@@ -99,15 +138,22 @@ def _check(bound: Bound, measured: Measurements, summary: Summary) -> Check:
         outcome = "vacuous" if _is_of_pick(name) else "undecided"
     # The theorems on the pick are about a private selector, which a user's own is only claimed to be.
     is_claimed = not bound.built_in or (_is_of_pick(name) and not info.is_private)
+    source = "claimed" if is_claimed else "measured" if inputs else bound.status
+    return _row(bound, interval, value, outcome, name if isinstance(name, str) else "own", source)
+
+
+def _row(
+    bound: Bound, interval: Interval, value: float, outcome: str, statistic: str, source: str | None
+) -> Check:
     return {
         "claim": bound.name,
         **interval._asdict(),
         "bound": value,
         "verdict": outcome,
-        "statistic": name if isinstance(name, str) else "own",
+        "statistic": statistic,
         "statement": bound.statement,
         "claim_label": bound.label,
-        "bound_source": "claimed" if is_claimed else "measured" if inputs else bound.status,
+        "bound_source": source,
         **({"counterexample": bound.counterexample} if bound.counterexample else {}),
     }
 

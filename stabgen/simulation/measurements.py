@@ -155,14 +155,20 @@ class Measurements:
         info = self.info
         return info.loss_bound * math.sqrt(math.log(2 * info.m) / (2 * (info.test_size or math.inf)))
 
+    @property
+    def test_allowance(self) -> tuple[float, float]:
+        """A share of delta, and what a true risk's error exceeds with at most that chance, or zeros."""
+        unlucky = _UNLUCKY_SHARE * min(self.info.delta, 1 - self.info.delta)
+        return (0.0, 0.0) if self.info.test_size is None else (unlucky, self._test_error(unlucky))
+
     def _quantile(self, values: Floats) -> Interval:
         """The 1 - delta quantile of ``values``, which hold a test error and are reordered."""
         info, bound = self.info, self.info.loss_bound
         if info.test_size is None:
             return upper_quantile_interval(values.ravel(), info.delta, limit=bound)
-        unlucky = _UNLUCKY_SHARE * min(info.delta, 1 - info.delta)
+        unlucky, error = self.test_allowance
         found = upper_quantile_interval(values.ravel(), info.delta, limit=bound, slack=unlucky)
-        return found.widened(self._test_error(unlucky)).clipped(-bound, bound)
+        return found.widened(error).clipped(-bound, bound)
 
     @cached_property
     def exp_epsilon(self) -> float:

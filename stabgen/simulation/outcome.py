@@ -26,6 +26,7 @@ CHECK_COLUMNS = (
 CHECK_DETAILS = (
     *("label", "loss", "statistic", "statement", "claim_label", "bound_source"),
     *("loss_bound", "covers_removal", "se", "interval_method", "counterexample"),
+    *("mean_bound", "mean_gap"),
 )
 
 
@@ -47,6 +48,12 @@ class Outcome:
     def of(cls, measured: Measurements, claims: Sequence[Bound]) -> "Outcome":
         summary = summarise(measured)
         checks = judge([*built_in_claims(measured.info), *claims], measured, summary)
+        means = {
+            row["claim"]: Interval(row["mean_bound"], -math.inf, math.inf, row["mean_bound_se"])
+            for row in checks
+            if "mean_bound" in row
+        }
+        summary = replace(summary, quantities=summary.quantities | means)
         judged = {row["claim"] for row in checks}
         if left_out := [claim.name for claim in claims if claim.name not in judged]:
             is_replaced = measured.info.change == "replace" or not measured.info.covers_removal
@@ -74,6 +81,8 @@ class Outcome:
 
 def _lacks_range(row: Check, info: CellInfo) -> bool:
     """More trials would give an exact quantile an upper end, and a largest change never has one."""
+    if "mean_bound" in row:  # nothing bounds the error of a test sample
+        return row["verdict"] == "undecided" and bool(info.test_size) and info.loss_bound == math.inf
     is_ranked = row["statistic"] == "observed_gamma" or (
         "quantile" in row["statistic"] and not info.test_size
     )

@@ -16,7 +16,7 @@ from stabgen.guarantees import StabilityKind
 from stabgen.learners import requirements
 from stabgen.simulation.claims import resolve_claims
 from stabgen.simulation.judging import applies, bound_at
-from stabgen.simulation.quantities import check_has_models, resolve_quantities
+from stabgen.simulation.quantities import check_quantities, resolve_quantities
 from stabgen.simulation.registry import build_population, requested_learner
 from stabgen.simulation.request import Request
 from stabgen.simulation.selectors import Selector
@@ -108,8 +108,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
         change=edit,
         further=tuple(name for name in FURTHER if name in measures),
     )
-    if quantities:
-        check_has_models(experiment)
+    check_quantities(experiment)
     for name in experiment.further:
         pkgutil.resolve_name(FURTHER[name]).check(experiment)
     return experiment

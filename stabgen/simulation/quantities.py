@@ -12,6 +12,7 @@ from stabgen.fingerprint import is_known_class
 from stabgen.importing import is_dotted, locate, name_of
 from stabgen.learners import requirements
 from stabgen.simulation.claims import BUILT_IN
+from stabgen.simulation.failures import check_inputs
 from stabgen.simulation.summary import is_in_use
 from stabgen.validation import ArgumentError
 
@@ -50,7 +51,19 @@ def _function(entry: Any) -> Any:
     return function
 
 
-def check_has_models(experiment: Experiment) -> None:
+def check_quantities(experiment: Experiment) -> None:
+    """Refuse, before any work, a quantity that cannot be measured or a bound that asks for one in vain."""
+    learner = experiment.learner
+    if experiment.quantities:
+        _check_has_models(experiment)
+    if is_known_class(type(learner).evaluator):  # a user's own may return further quantities
+        columns = [*experiment.quantities, *["loo_risk"] * (experiment.info.change is not None)]
+        for claim in experiment.claims:
+            if claim.depends_on_data:
+                check_inputs(claim, columns)
+
+
+def _check_has_models(experiment: Experiment) -> None:
     """Refuse quantities where a dataset has no model, or no list of rows, to give them."""
     learner, population, name = experiment.learner, experiment.population, next(iter(experiment.quantities))
     is_ours = is_known_class(type(learner))

@@ -31,13 +31,13 @@ STABILITIES = (*(each.name for each in MEASURES if each.pooled != "max"), "loss_
 WITHOUT_INTERVAL = ("observed_gamma", "l2_bound", "proved_distance")
 # Solvers that converge stay below this. One that did not must not make a claim hold.
 SOLVED = 1e-3
-_INTERNAL = (*STABILITY_COLUMNS, "second_true_risk")
+INTERNAL = (*STABILITY_COLUMNS, "second_true_risk")
 _RESERVED_NAMES = (
     *(*LEADING, *TRAILING, *RISKS, *WITHOUT_INTERVAL, "l2_stability"),
     *("study", "dataset", "trial", "candidate", "selected", "epsilon", "delta", "seed", "selector"),
 )
 _NAMES_IN_USE = (
-    *(*STABILITIES, *_INTERNAL, *STATISTICS, *SETTINGS, "one_class", "attained_gamma", "gap_quantile"),
+    *(*STABILITIES, *INTERNAL, *STATISTICS, *SETTINGS, "one_class", "attained_gamma", "gap_quantile"),
     *("bounds", "measure", "left_out", "quantities", "cell"),
 )
 
@@ -106,7 +106,7 @@ def summarise(measured: Measurements) -> Summary:
             f"{count:,} of {info.trials * info.m:,} datasets held one class, and got the constant model."
         )
     for name, values in measured.quantities.items():
-        if name not in _INTERNAL:
+        if name not in INTERNAL:
             span = (0, 1) if name == "one_class" else (-math.inf, math.inf)
             quantities[name] = measured.mean_of(values, *span)
     return Summary(quantities, " ".join(notes).strip())

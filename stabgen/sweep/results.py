@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from stabgen.core.bound import Bound
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.importing import importing_from
 from stabgen.simulation.claims import BUILT_IN, resolve_claims
@@ -125,6 +126,13 @@ class Run(DisplaysAsTable):
             record = self._record(index)
             measured = read_measurements(self.directory.trials(record.key), outcome.info)
             asked = [each for each in claims if outcome.info.has_pick or each.name not in BUILT_IN]
+            # One that depends on the data is judged where its quantities are, and refused if that is nowhere.
+            lacking = [each for each in asked if each.depends_on_data and not _has_inputs(outcome, each)]
+            asked = [
+                each
+                for each in asked
+                if each not in lacking or not any(_has_inputs(other, each) for other in self.outcomes)
+            ]
             summary = summarise(measured)  # an earlier release may have stored other intervals
             judged.append(Outcome(outcome.info, summary, judge(asked, measured, summary)))
         return self.table(judged).drop(columns="cell")
@@ -259,6 +267,10 @@ class Run(DisplaysAsTable):
             .tolist(),
             notes=[note for note in notes if note],
         )
+
+
+def _has_inputs(outcome: Outcome, bound: Bound) -> bool:
+    return all(name in outcome.summary.quantities for name in bound.measured)
 
 
 def load(path: str | os.PathLike[str]) -> Run:
