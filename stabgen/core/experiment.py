@@ -35,6 +35,8 @@ class Experiment:
     """What is done to a row, if anything changes one. ``info.change`` is set only where the trials do."""
     further: tuple[str, ...] = ()
     """The names of its further results."""
+    particles: int = 0
+    """The datasets that each climb of the tail keeps."""
 
     @property
     def n(self) -> int:

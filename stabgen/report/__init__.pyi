@@ -14,3 +14,4 @@ from .sweep_figures import plot_pick_gap as plot_pick_gap
 from .sweep_figures import plot_pick_risk as plot_pick_risk
 from .sweep_figures import plot_quantile as plot_quantile
 from .sweep_figures import plot_second_moment as plot_second_moment
+from .tail_figure import plot_deep_tail as plot_deep_tail

@@ -25,6 +25,7 @@ from stabgen.report.saving import figure_bytes
 from stabgen.report.statistics import PICK_GAP, PICK_RISK, QUANTILE, SECOND_MOMENT, Statistic
 from stabgen.report.steps import step_factors
 from stabgen.report.steps_figure import draw_steps
+from stabgen.report.tail_figure import draw_deep_tail
 from stabgen.report.tally import looseness
 from stabgen.simulation.claims import BUILT_IN
 
@@ -89,7 +90,7 @@ def figure_specs(study: Study, results: RunResults) -> list[FigureSpec]:
             results.is_about_paper and len(results.studies) > 1 and len(_with_steps(study, results))
         )
         groups += [_picks(grid)] if is_for_steps else [_statistics(grid), _picks(grid)]
-    groups.append(_distribution(study, results))
+    groups += [_deep_tails(study, results), _distribution(study, results)]
     for group in groups:
         try:
             specs += group
@@ -165,6 +166,27 @@ def _steps(study: Study, results: RunResults) -> Iterator[FigureSpec]:
             f"From the bound {claim_pair('second_moment')[0].number} down to the measured mean squared gap. "
             "Only the first two steps are guarantees, and only where γ is proved.",
             partial(draw_steps, cells=cells, outcomes={cell: results.outcomes[cell] for cell in cells.index}),
+        )
+
+
+def _deep_tails(study: Study, results: RunResults) -> Iterator[FigureSpec]:
+    """A few of the cells that measured one: those that violate a tail bound, and then the deepest."""
+    outcomes = {
+        cell: each for cell in study.cells.index if "tail" in (each := results.outcomes[cell]).further
+    }
+
+    def rank(cell: int) -> tuple[bool, float]:
+        checks = outcomes[cell].checks
+        return not any("curve" in row and row["verdict"] == "violated" for row in checks), outcomes[
+            cell
+        ].info.delta
+
+    for position, cell in enumerate(sorted(outcomes, key=rank)[:_MAX_PANELS], start=1):
+        yield FigureSpec(
+            "deep-tail" if len(outcomes) == 1 else f"deep-tail-{position}",
+            f"The gap’s quantile for {measurements.cell_names(study.cells)[cell]}, by multilevel splitting. "
+            "A bound on it must stay above the measurements.",
+            partial(draw_deep_tail, outcomes[cell]),
         )
 
 

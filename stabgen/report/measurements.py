@@ -41,7 +41,7 @@ def quantities(cells: pd.DataFrame) -> list[str]:
 
 def main_quantities(cells: pd.DataFrame) -> list[str]:
     stability = [name for name in ("hypothesis_stability", "observed_gamma") if has(cells, name)]
-    return [*RISKS[:3], *stability]
+    return [*RISKS[:3], *["gap_quantile"] * has(cells, "gap_quantile"), *stability]
 
 
 def has(cells: pd.DataFrame, column: str) -> bool:

@@ -5,6 +5,7 @@ from stabgen.text import joined
 _SYMBOLS = {"epsilon": "ε", "delta": "δ", "gamma": "γ", "claimed_gamma": "claimed γ"}
 _QUANTITIES = {
     "gap": "gap",
+    "gap_quantile": "1 − δ quantile",
     "loo_risk": "leave-one-out risk",
     "l2_stability": "L2 stability",
     "l2_bound": "L2 bound",
@@ -17,7 +18,15 @@ UNCERTAINTY = {False: "standard errors", True: "99.9% intervals"}
 LOSSES_DIFFER = "losses differ"
 # These quantities do not depend on the loss, and those not on how a row was changed.
 WITHOUT_LOSS = ("prediction_change", "parameter_distance", "proved_distance")
-WITHOUT_CHANGE = ("empirical_risk", "true_risk", "gap", "squared_gap", "loss_variance", "gamma")
+WITHOUT_CHANGE = (
+    "gap_quantile",
+    "empirical_risk",
+    "true_risk",
+    "gap",
+    "squared_gap",
+    "loss_variance",
+    "gamma",
+)
 
 
 def axis_name(axis: str) -> str:

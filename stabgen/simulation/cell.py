@@ -14,6 +14,7 @@ from stabgen.simulation.further import Data, further
 from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.outcome import Outcome, checks_table
 from stabgen.simulation.summary import WITHOUT_INTERVAL
+from stabgen.simulation.tail.measure import tail_frame, with_tail
 from stabgen.validation import Floats, Integers
 
 if TYPE_CHECKING:
@@ -42,6 +43,9 @@ class Cell(DisplaysAsTable):
         99.9% interval.
     checks : DataFrame
         A row for each claim: its estimate, 99.9% interval, bound and verdict.
+    tail : DataFrame
+        With ``measure="tail"``, a row for each ``level``: the ``probability`` of a gap above it, and its
+        standard error ``probability_se``. Otherwise it has no rows.
     stability : Stability or None
         The learner's constants, and whether they are proved or claimed.
     gamma, m, epsilon : float, int, float
@@ -102,7 +106,7 @@ class Cell(DisplaysAsTable):
         """`summary` and `checks` as plain values."""
         arrays = (self.empirical_risk, self.true_risk, self.selected)
         measured = Measurements(self.plan.info, *arrays, self.solver_error, self.quantities)
-        outcome = Outcome.of(measured, self.plan.claims)
+        outcome = Outcome.of(with_tail(measured, self.further), self.plan.claims)
         for name, data in self.further.items():
             outcome = further(name).reported(outcome, data, self.plan.claims)
         return replace(outcome, further=self.further)
@@ -116,6 +120,10 @@ class Cell(DisplaysAsTable):
     @cached_property
     def checks(self) -> "pd.DataFrame":
         return checks_table([self.outcome])
+
+    @cached_property
+    def tail(self) -> "pd.DataFrame":
+        return tail_frame(self.further)
 
     def _display_table(self) -> DisplayTable:
         info, summary = self.plan.info, self.outcome.summary

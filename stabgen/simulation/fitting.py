@@ -84,10 +84,10 @@ class Fitter:
             except Exception as error:
                 error.add_note(f"This was raised while fitting or scoring the learner {plan.info.label}.")
                 raise
-            yield _checked(risks, plan, part.stop - part.start) if self._is_own else risks
+            yield checked_risks(risks, plan, part.stop - part.start) if self._is_own else risks
 
 
-def _checked(risks: Any, plan: Experiment, datasets: int) -> Risks:
+def checked_risks(risks: Any, plan: Experiment, datasets: int) -> Risks:
     """What a user's own evaluator returned, with anything that cannot be a risk refused."""
     owner, bound = f"The evaluator of {plan.info.label}", plan.info.loss_bound
     if not isinstance(risks, Risks):

@@ -32,6 +32,14 @@ _UNLUCKY_SHARE = 0.1
 _ESCAPE = 1e-6
 
 
+def _deepened(found: Interval, deep: Interval | None) -> Interval:
+    """Splitting gives a quantile its estimate and may raise its lower end, but never lowers the upper one."""
+    if deep is None:
+        return found
+    low = max(found.low, deep.low)
+    return deep.clipped(low, max(found.high, low))
+
+
 @dataclass(frozen=True)
 class Measurements:
     """A cell's trials, as the statistic of a `Claim` gets them.
@@ -53,6 +61,7 @@ class Measurements:
     selected: Integers | None
     solver_error: float
     quantities: Mapping[str, Floats]
+    deep_quantile: Interval | None = None
 
     @classmethod
     def of(cls, info: CellInfo, risks: Risks, selected: Integers | None) -> "Measurements":
@@ -203,12 +212,13 @@ class Measurements:
 
     @cached_property
     def quantile(self) -> Interval:
-        return self._quantile(self.gaps)
+        return _deepened(self._quantile(self.gaps), self.deep_quantile)
 
     @cached_property
     def absolute_quantile(self) -> Interval:
         gaps = self.gaps
-        return self._quantile(np.abs(gaps, out=gaps)).clipped(0, math.inf)
+        found, deep = self._quantile(np.abs(gaps, out=gaps)).clipped(0, math.inf), self.deep_quantile
+        return _deepened(found, deep) if deep and deep.estimate > found.estimate else found
 
     @cached_property
     def loo_quantile(self) -> Interval:

@@ -32,6 +32,7 @@ SHARED_VERSION = 1
 MAX_DATASETS = 10**8
 MAX_LEFT_OUT = 10**4
 ROWS = whole_numbers(1, 10**12)
+PARTICLES = whole_numbers(20, 10**4)
 TRIALS = whole_numbers(30, MAX_DATASETS)
 _CANDIDATES = Range('"auto" or a whole number from 1 to 1,000,000', 1, 10**6, True, True, whole=True)
 _EPSILON = Range('"auto", a number >= 0 or .inf', EPSILON.low, EPSILON.high, True, True)
@@ -106,6 +107,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
         claims=claims,
         quantities=quantities,
         change=edit,
+        particles=int(given.particles),
         further=tuple(name for name in FURTHER if name in measures),
     )
     check_quantities(experiment)
@@ -148,6 +150,7 @@ def checked_numbers(given: Settings) -> tuple[int, int, float, int, int]:
     n, trials = ROWS.integer("n", given.n), TRIALS.integer("trials", given.trials)
     delta, seed = DELTA.number("delta", given.delta), SEED.integer("seed", given.seed)
     _candidates(given.m, delta, trials, has_pick=False)
+    PARTICLES.integer("particles", given.particles)
     if not _is(given.epsilon, "auto"):
         _EPSILON.number("epsilon", given.epsilon)
     left_out = n if _is(given.left_out, "all") else min(n, _LEFT_OUT.integer("left_out", given.left_out))

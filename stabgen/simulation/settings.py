@@ -7,7 +7,7 @@ from typing import Any
 from stabgen.validation import one_of
 
 # The names that ``measure`` takes besides "risk" and "stability", each with the place of its `Further`.
-FURTHER: dict[str, str] = {}
+FURTHER = {"tail": "stabgen.simulation.tail.measure:TAIL"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +27,7 @@ class Settings:
     quantities: Any = None
     measure: str | Sequence[str] | None = None
     left_out: int | str = 1
+    particles: int = 200
 
     @property
     def measures(self) -> set[str]:

@@ -35,6 +35,7 @@ def simulate(
     quantities: Any = Settings.quantities,
     measure: str | Sequence[str] | None = Settings.measure,
     left_out: int | str = Settings.left_out,
+    particles: int = Settings.particles,
     n_jobs: int = 1,
     backend: str = "auto",
     scheduler: str | None = None,
@@ -57,7 +58,7 @@ def simulate(
     trials : int
         The number of trials, at least 30.
     m : int or "auto"
-        The datasets in each trial; "auto" is ceil(ln 2 / delta), or 1 where there is no pick.
+        The datasets in each trial; "auto" is ceil(ln 2 / delta), or 1 with "tail" or without a pick.
     epsilon : float or "auto"
         The privacy of the pick; "auto" is sqrt((4 gamma + 1/n) ln(m + 1)), and infinity the plain argmax.
     delta : float
@@ -87,9 +88,12 @@ def simulate(
         gives a number for each dataset, which results hold under the function's name or the mapping's key.
     measure : str or list of str, optional
         What to measure besides the risks. "stability" refits each dataset without a row, and with that row
-        replaced.
+        replaced. "tail" estimates P[gap > level] down to ``delta``, which may be 1e-12, by multilevel
+        splitting. That can find a tail bound violated, and never that it holds.
     left_out : int or "all"
         How many rows of each dataset "stability" tries.
+    particles : int
+        For "tail", the datasets that each climb keeps, from 20 to 10,000. The work grows in proportion.
     n_jobs : int
         The number of joblib workers, or -1 for every core. It changes no result.
     backend : {"auto", "threads", "processes", "dask"}
@@ -141,6 +145,7 @@ def simulate(
             quantities=quantities,
             measure=measure,
             left_out=left_out,
+            particles=particles,
         )
         plan = replace(plan, claims=Counterexamples().marked(plan.claims))
     with workers:

@@ -34,6 +34,7 @@ SOLVED = 1e-3
 INTERNAL = (*STABILITY_COLUMNS, "second_true_risk")
 _RESERVED_NAMES = (
     *(*LEADING, *TRAILING, *RISKS, *WITHOUT_INTERVAL, "l2_stability"),
+    *("gap_quantile" + suffix for suffix in ("", *SUFFIXES)),
     *("study", "dataset", "trial", "candidate", "selected", "epsilon", "delta", "seed", "selector"),
 )
 _NAMES_IN_USE = (
@@ -95,6 +96,8 @@ def summarise(measured: Measurements) -> Summary:
         "gap": measured.gap.widened(2 * error).clipped(-bound, bound),
         "squared_gap": measured.second_moment.widened(4 * error).clipped(0, bound**2),
     }
+    if measured.deep_quantile is not None:
+        quantities["gap_quantile"] = measured.quantile.widened(2 * error).clipped(-bound, bound)
     if info.change is not None:
         stability = _stability(measured)
         quantities |= stability.quantities

@@ -8,6 +8,7 @@ from stabgen.core.experiment import Experiment
 from stabgen.fingerprint import digest
 from stabgen.parallel import results_of
 from stabgen.simulation.fitting import Fitter
+from stabgen.simulation.tail.splitting import expected_fits
 from stabgen.stability.measures import STABILITY_COLUMNS
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.planning import PlannedCell, Sweep
@@ -82,7 +83,7 @@ class _Timer:
                 return None
             (self._known[work],) = results_of(self._timed, [plan])
         setting_up, per_dataset = self._known[work]
-        return setting_up + per_dataset * plan.datasets
+        return setting_up + per_dataset * (plan.datasets + expected_fits(plan) * ("tail" in plan.further))
 
     @staticmethod
     def _timed(plan: Experiment) -> tuple[float, float]:

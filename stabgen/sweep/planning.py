@@ -29,7 +29,7 @@ from stabgen.sweep.values import token
 
 # These have a column of their own in every checks.csv.
 _ALWAYS_SHOWN = {*SETTINGS, "population.name", "learner.name", "learner.label"}
-_ALWAYS_SHOWN -= {"seed", "bounds", "quantities", "measure", "left_out"}
+_ALWAYS_SHOWN -= {"seed", "bounds", "quantities", "measure", "left_out", "particles"}
 
 
 @dataclass(frozen=True)

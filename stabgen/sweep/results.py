@@ -17,6 +17,7 @@ from stabgen.simulation.conjectures import Counterexamples
 from stabgen.simulation.judging import judge
 from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS, Outcome, checks_table
 from stabgen.simulation.summary import LEADING, OUTDATED, RISKS, STUDENT, SUFFIXES, TRAILING, summarise
+from stabgen.simulation.tail.measure import tail_frame, with_tail
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.manifest import CellRecord, Manifest
 from stabgen.sweep.old_outcomes import upgraded_outcome
@@ -105,6 +106,22 @@ class Run(DisplaysAsTable):
         record = self._record(index)
         return pd.DataFrame(read_table(self.directory.trials(record.key), record.datasets)[1])
 
+    def tail(self, index: int) -> pd.DataFrame:
+        """Return the deep tail of one cell.
+
+        Parameters
+        ----------
+        index : int
+            The cell's index in `cells`.
+
+        Returns
+        -------
+        DataFrame
+            The same as ``Cell.tail``. It has no rows unless the cell had ``measure: tail``.
+        """
+        self._record(index)
+        return tail_frame(self.outcomes[index].further)
+
     def judge(self, bounds: Any) -> pd.DataFrame:
         """Judge further bounds against the stored trials, with no refit. The directory is not changed.
 
@@ -125,6 +142,7 @@ class Run(DisplaysAsTable):
         for index, outcome in enumerate(self.outcomes):
             record = self._record(index)
             measured = read_measurements(self.directory.trials(record.key), outcome.info)
+            measured = with_tail(measured, outcome.further)
             asked = [each for each in claims if outcome.info.has_pick or each.name not in BUILT_IN]
             # One that depends on the data is judged where its quantities are, and refused if that is nowhere.
             lacking = [each for each in asked if each.depends_on_data and not _has_inputs(outcome, each)]

@@ -1,0 +1,1 @@
+"""Deep tails of the gap, by multilevel splitting."""
