@@ -13,7 +13,7 @@ from stabgen.fingerprint import is_library_file
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", f"{Path(__file__).parent}{os.sep}")
 # A fingerprint covers code, and unlike a file's hash it ignores comments and unrelated functions.
-_CODE = (".py", ".pyc")
+_CODE = (".py", ".pyc", ".nbi", ".nbc")
 _listeners: dict[int, dict[str, bool]] = {}
 
 

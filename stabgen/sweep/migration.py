@@ -20,16 +20,9 @@ _SEEDED_SETTINGS |= {("selection", "random"), ("probability", "True")}
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
     """An old ``run.json``, with what the headers of its trials leave out under ``migrated``."""
     studies = stored["config"]["studies"]
-    for cell in stored["cells"]:  # it has no checksum, but a label repeats its cell's settings
-        label, swept = cell["label"], cell["swept"]
-        shown = [f"{name}={value!s:.60}," for name, value in swept.items() if f"{name}=" in label]
-        if not (
-            label.startswith(cell["study"])
-            and any(study["name"] == cell["study"] for study in studies)
-            and swept.keys() == stored["cells"][0]["swept"].keys()
-            and all(part in f"{label[:-1]}," for part in shown if not part.endswith("=None,"))
-        ):
-            raise ValueError("its cells contradict themselves")
+    cells, named = stored["cells"], {study["name"]: study for study in studies}
+    if not all(cell["swept"].keys() == cells[0]["swept"].keys() and _agrees(cell, named) for cell in cells):
+        raise ValueError("its cells contradict themselves")
     parts = [part for study in studies for part in listed(study["population"]) or [study["population"]]]
     populations: dict[str, Any] = {}
     for name in keys.GENERATED:
@@ -44,6 +37,17 @@ def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
         if len(hashes := stored["data_hashes"].get(name, [])) == len(distinct):
             populations.update(zip(hashes, distinct, strict=True))
     return {**stored, "migrated": {"numpy": stored["versions"].get("numpy"), "populations": populations}}
+
+
+def _agrees(cell: dict[str, Any], studies: dict[str, Any]) -> bool:
+    """An old ``run.json`` has no checksum, but a cell's label and its study repeat its settings."""
+    study, label = studies[cell["study"]], f", {cell['label'].removeprefix(cell['study'])[2:-1]},"
+    return cell["label"].startswith(cell["study"]) and all(
+        f", {name}={value!s:.60}," in label or f", {name}=" not in label
+        if "." in name
+        else name != "seed" or value in (listed(study["seed"]) or [study["seed"]])
+        for name, value in cell["swept"].items()
+    )
 
 
 class EarlierTrials:

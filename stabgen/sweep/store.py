@@ -71,6 +71,7 @@ class TrialStore:
     def finished(self, cell: PlannedCell, advance: Callable[[int], None] | None) -> Cell | None:
         """The cell, from what is stored and from new fits. Without ``advance``, None in place of fitting."""
         plan, own, opened = self._sweep.plan(cell), self._directory.trials(cell.key), set(cell.opened)
+        self._newly_opened(set())  # those of a cell that failed are not this one's
 
         def on_fitted(datasets: int) -> Origin:
             assert advance is not None
