@@ -90,9 +90,10 @@ class Execution:
             if cell.death:
                 raise cell.death
             finished = self._store.finished(cell, advance) if advance or self._store.may_hold(cell) else None
-            outcome = finished and finished.outcome
+            outcome = finished[0].outcome if finished else None
             with storing(self._directory.path):
-                if outcome:
+                if finished and outcome:
+                    self._manifest.cells[cell.index].key = finished[1]
                     self._directory.write_outcome(cell.outcome, outcome.to_dict())
                     self._outcomes[cell.index] = outcome
                 else:

@@ -75,8 +75,13 @@ class EarlierTrials:
         identity |= {"engine": 2, "population": population, "learner": _learner(learner)}
         identity |= {"twin": old["twin"]} if old.get("twin") else {}
         origin = [["numpy", self._numpy], ["data", old["data_hash"]]]
-        lacking = {"datasets": old["trials"] * old["m"], "origin": origin}
+        lacking = {"datasets": old["trials"] * old["m"], "origin": origin, "pick": pick_of(old)}
         return self._series.get(keys.series_of(identity), set()), lacking
+
+
+def pick_of(identity: keys.Identity) -> str:
+    """An old file that agrees with a cell in this can serve as it is, and needs no copy under the new key."""
+    return str(keys.rounded([identity[name] for name in ("trials", "m", "selector", "epsilon")]))
 
 
 def _learner(old: dict[str, Any]) -> keys.Identity:

@@ -25,9 +25,9 @@ from stabgen.simulation.workers import Workers
 from stabgen.sweep.checkpoints import Checkpoints, Origin
 from stabgen.sweep.directory import RunDirectory, storing
 from stabgen.sweep.keys import series_of
-from stabgen.sweep.migration import EarlierTrials
+from stabgen.sweep.migration import EarlierTrials, pick_of
 from stabgen.sweep.planning import PlannedCell, Sweep
-from stabgen.sweep.trial_files import DamagedFileError, picks_hash, read_header, write_trials
+from stabgen.sweep.trial_files import DamagedFileError, has_picks, read_header, write_trials
 
 # Another processor, or threads inside a user's learner, may round in another way.
 _RELATIVE, _ABSOLUTE = 1e-9, 1e-13
@@ -68,8 +68,8 @@ class TrialStore:
             header["datasets"] >= cell.datasets for header in self._series.get(cell.series, {}).values()
         )
 
-    def finished(self, cell: PlannedCell, advance: Callable[[int], None] | None) -> Cell | None:
-        """The cell, from what is stored and from new fits. Without ``advance``, None in place of fitting."""
+    def finished(self, cell: PlannedCell, advance: Callable[[int], None] | None) -> tuple[Cell, str] | None:
+        """The cell and the key of its file. Without ``advance``, None in place of any new fits."""
         plan, own, opened = self._sweep.plan(cell), self._directory.trials(cell.key), set(cell.opened)
         self._newly_opened(set())  # those of a cell that failed are not this one's
 
@@ -81,11 +81,14 @@ class TrialStore:
             return _today(cell) | self._files(files)
 
         progress = Checkpoints(self._directory.checkpoints(cell.series), plan, on_fitted)
-        for source, lacking in self._sources(cell):
+        pick, holder = pick_of({**cell.identity, "epsilon": plan.info.epsilon}), None
+        for source, lacking in self._sources(cell, pick):
+            is_first = not progress.fitted
             if self._is_usable.get((cell.series, source), True):
                 accepts = partial(self._accepts, cell, progress, source, opened)
                 progress.restore_from(partial(self._restore, cell, progress, source, lacking), accepts)
             if not progress.missing:
+                holder = source if is_first and (source == own or lacking.get("pick") == pick) else None
                 break
         if progress.missing:
             if advance is None:
@@ -94,9 +97,8 @@ class TrialStore:
         finished = Cell.from_risks(plan, progress.complete(self._workers))
         with storing(self._directory.path):
             # Picks are made afresh, since a proved gamma or a user's selector may have changed.
-            if not (
-                self._is_usable.get((cell.series, own)) and read_header(own)["picks"] == picks_hash(finished)
-            ):
+            if holder is None or not has_picks(holder, finished):
+                holder = own
                 write_trials(own, finished, {"identity": cell.identity, "origin": sorted(progress.origin)})
                 self._series.setdefault(cell.series, {})[own] = {"datasets": cell.datasets}
                 self._is_usable[cell.series, own] = True
@@ -104,7 +106,7 @@ class TrialStore:
         self.numpy_versions |= {version for kind, version in progress.origin if kind == "numpy"}
         found = {name: self._further(name, cell, finished, advance is not None) for name in plan.further}
         done = {name: data for name, data in found.items() if data is not None}
-        return replace(finished, further=done) if len(done) == len(found) else None
+        return (replace(finished, further=done), holder.stem) if len(done) == len(found) else None
 
     def _further(self, name: str, cell: PlannedCell, finished: Cell, may_fit: bool) -> Data | None:
         """It is filed under the cell's risks too, so whatever has changed those cannot meet it again."""
@@ -125,14 +127,13 @@ class TrialStore:
             self._directory.write_outcome(key, {"data": data, "files": sorted(files)})
         return data
 
-    def _sources(self, cell: PlannedCell) -> Iterator[tuple[Path, dict[str, Any]]]:
+    def _sources(self, cell: PlannedCell, pick: str) -> Iterator[tuple[Path, dict[str, Any]]]:
         """The cell's own file, the others of its series from the likeliest, and the folder of checkpoints."""
         if (own := self._directory.trials(cell.key)).exists():
             yield own, {}
         others = [item for item in self._series.get(cell.series, {}).items() if item[0] != own]
-        yield from sorted(
-            others, key=lambda item: (item[1]["datasets"] != cell.datasets, -item[1]["datasets"])
-        )
+        others.sort(key=lambda item: (item[1]["datasets"] != cell.datasets, -item[1]["datasets"]))
+        yield from sorted(others, key=lambda item: item[1].get("pick") != pick)
         yield self._directory.checkpoints(cell.series), {}
 
     @cached_property

@@ -71,8 +71,15 @@ def read_groups(path: Path) -> Iterator[tuple[dict[str, Any], Columns]]:
         raise DamagedFileError(f"{path} is damaged ({str(error).strip():.100})") from error
 
 
-def picks_hash(cell: Cell) -> str | None:
-    return None if cell.selected is None else hashlib.sha256(cell.selected.data).hexdigest()
+def has_picks(path: Path, cell: Cell) -> bool:
+    """Whether an intact file of the cell's trials has the same picks too."""
+    picks = cell.selected
+    return all(
+        np.array_equal(
+            group["selected"], group["candidate"] == (-1 if picks is None else picks[group["trial"]])
+        )
+        for _, group in read_groups(path)
+    )
 
 
 def write_trials(path: Path, cell: Cell, header: dict[str, Any]) -> None:
@@ -94,7 +101,7 @@ def write_trials(path: Path, cell: Cell, header: dict[str, Any]) -> None:
         }
 
     sizes = {"datasets": plan.datasets, "batch_size": plan.batch_size}
-    header = {**header, **sizes, "picks": picks_hash(cell), "solver_error": float(cell.solver_error)}
+    header = {**header, **sizes, "solver_error": float(cell.solver_error)}
     write_groups(path, header, map(group, range(0, plan.datasets, _GROUP_ROWS)))
 
 

@@ -46,6 +46,7 @@ def test_an_old_run_resumes_without_fitting(tmp_path, fitted, name):
         stabgen.run(old.config, folder, report=False)
     new, (kept,) = stabgen.load(folder), (folder / "superseded").iterdir()
     assert (fitted, new.manifest.format, new.unfinished) == ([], 3, 0)
+    assert len(list(folder.glob("trials/*"))) == len(old.cells)
     for index in old.cells.index:
         pd.testing.assert_frame_equal(new.trials(index), old.trials(index), check_exact=True)
     pd.testing.assert_frame_equal(stabgen.load(kept).checks, old.checks, check_exact=True)
@@ -70,7 +71,7 @@ def test_a_migration_that_is_stopped_at_any_write_loses_nothing(tmp_path, monkey
         assert stabgen.load(folder).cells.gap.tolist() == old.cells.gap.tolist()
         stabgen.run(old.config, folder, report=False)
         assert (fitted, len(list(folder.glob("superseded/*")))) == ([], 1)
-    assert room >= 10
+    assert room >= 8
 
 
 def test_trials_of_another_processor_are_found_by_their_settings(tmp_path, fitted):

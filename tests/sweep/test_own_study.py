@@ -97,8 +97,7 @@ def test_every_backend_gives_the_same_bits_and_resumes(study, backend, capsys):
         stabgen.run(study / "mine.yaml", out, n_jobs=2, backend=backend, report=False)
         assert tables(out) == tables(study / "serial")
         files.append({path: path.stat().st_mtime_ns for path in out.glob("trials/*")})
-    assert files[0].keys() == files[1].keys()
-    assert len(files[0].items() & files[1].items()) == 2  # the picks of a user's selector are stored again
+    assert files[0] == files[1]
     assert capsys.readouterr().err == ""
 
 
@@ -206,7 +205,7 @@ def test_format_1_loads_with_what_its_trials_give(tmp_path):
     )
     stabgen.run(old.config, folder, report=False)
     new = stabgen.load(folder)
-    assert (new.manifest.format, len(list(folder.glob("trials/*")))) == (2, 3)
+    assert (new.manifest.format, len(list(folder.glob("trials/*")))) == (3, 3)
     # Only the intervals differ, since format 1 goes with Student's.
     same = "^(?!.*_low$|.*_high$|interval_method)"
     pd.testing.assert_frame_equal(new.cells.filter(regex=same), old.cells.filter(regex=same))

@@ -55,6 +55,15 @@ def test_a_change_that_no_key_shows_is_found_by_refitting(tmp_path, capsys, monk
     assert pd.read_parquet(kept).true_risk.mean() == pytest.approx(0.2)
 
 
+def test_picks_that_have_changed_are_stored_again(tmp_path, monkeypatch):
+    config = {**COIN, "selector": lambda scores: int(os.getenv("PICK"))}
+    for pick in (0, 1):
+        monkeypatch.setenv("PICK", str(pick))
+        checks_bytes(config, tmp_path)
+        assert set(stabgen.load(tmp_path).trials(0).query("selected").candidate) == {pick}
+    assert len(list(tmp_path.glob("trials/*"))) == 1
+
+
 def test_trials_that_cannot_be_verified_are_kept_and_not_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("GUESS", "0")
     run(tmp_path, GuessOutside())
