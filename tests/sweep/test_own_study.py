@@ -45,7 +45,7 @@ class Shrunk(stabgen.Learner):
         return np.abs(np.tanh(y) - model) / 2
 
     def proved_stability(self, n):
-        return stabgen.Stability.remove_one(self.weight / n, loss=self.loss_description)
+        return stabgen.Stability.remove_one(self.weight / n, loss="half the distance")
 
 
 def capped(y_true, y_pred):
