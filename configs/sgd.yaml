@@ -14,17 +14,5 @@ studies:
 
   - name: network
     description: A network with 32 hidden units and batches of 10, for which nothing is proved.
-    learner:
-      name: import
-      class: sklearn.neural_network.MLPClassifier
-      label: network
-      loss: brier
-      params:
-        hidden_layer_sizes: [32]
-        solver: sgd
-        momentum: 0
-        batch_size: 10
-        n_iter_no_change: 1000   # never stop early
-        max_iter: {sweep: [2, 8, 32]}
-        learning_rate_init: {sweep: [0.01, 0.04]}
-    trials: 100
+    learner: {name: network, hidden: [32], batch_size: 10, epochs: [2, 8, 32], step_size: [0.01, 0.04], loss: brier}
+    trials: 1000

@@ -5,6 +5,7 @@ Usage: python experiments/benchmark.py [PART ...]
 
 import os
 import platform
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,6 +18,7 @@ PARTS = {
     "simulation": simulation.workloads,
     "learners": peers.learners,
     "stability": peers.stability,
+    "networks": lambda: import_module("benchmarks.networks").race(),  # only this part needs PyTorch
     "audit": auditing.shortcuts,
     "cliffs": simulation.cliffs,
     "scaling": scaling.growth,

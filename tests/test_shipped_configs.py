@@ -1,8 +1,12 @@
 """What the shipped configs promise, on fewer trials than they run with."""
 
+import sys
+
 import pytest
+from click.testing import CliRunner
 
 import stabgen
+from stabgen.cli import main
 from stabgen.learners.registry import LEARNERS
 from stabgen.sweep.config import load_config, shipped_configs
 from stabgen.sweep.planning import Sweep
@@ -44,10 +48,10 @@ def test_no_proved_claim_is_violated(tmp_path, name, overrides):
 
 def test_every_config_is_valid_and_together_they_run_every_learner():
     names = set()
-    for name in shipped_configs():
+    for name in shipped_configs().keys() - {"sgd"}:  # tests/network runs that one
         with Sweep(load_config(name)) as sweep:
             names |= {cell.plan_fields["info"].learner for cell in sweep.cells}
-    assert names == set(LEARNERS)
+    assert names == set(LEARNERS) - {"network"}
 
 
 def test_stability(tmp_path):
@@ -62,15 +66,19 @@ def test_stability(tmp_path):
     assert small > 2 * large > 0
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_sgd(tmp_path):
-    run("sgd", tmp_path, "n=30", "learner.epochs=[2,8]", "learner.params.max_iter={sweep: [2,8]}")
-    cells = stabgen.load(tmp_path).cells
-    for _, study in cells.groupby("study"):
-        distances = study.parameter_distance.to_numpy().reshape(2, 2)
-        assert (distances[1] > 2 * distances[0]).all()
-        assert (distances[:, 1] > 2 * distances[:, 0]).all()
-    convex = cells[cells.study == "convex"]
+def test_sgd_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    result = CliRunner().invoke(main, ["run", "sgd", "--out", str(tmp_path)])
+    assert result.exit_code == 2
+    assert result.output.count('pip install ".[torch]"') == 1
+
+
+def test_convex_sgd(tmp_path):
+    run({"studies": load_config("sgd").document["studies"][:1]}, tmp_path, "n=30", "learner.epochs=[2,8]")
+    convex = stabgen.load(tmp_path).cells
+    distances = convex.parameter_distance.to_numpy().reshape(2, 2)
+    assert (distances[1] > 2 * distances[0]).all()
+    assert (distances[:, 1] > 2 * distances[:, 0]).all()
     assert convex.proved_distance.tolist() == pytest.approx([0.04, 0.16, 0.16, 0.64])
     largest = [stabgen.load(tmp_path).trials(index).parameter_distance.max() for index in convex.index]
     assert (largest <= convex.proved_distance).all()

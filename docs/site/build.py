@@ -18,8 +18,8 @@ BUILD = ROOT / "build" / "docs"
 FOLDERS = ("configs", "docs", "examples", "experiments", "proofs", "results")
 CONTENTS = {
     "Start here": "docs/tutorial gallery/index docs/glossary",
-    "Experiments": "docs/paper docs/own-work docs/conjectures docs/stability docs/configs docs/runs "
-    "docs/reports docs/figures docs/experiments docs/ontology",
+    "Experiments": "docs/paper docs/own-work docs/conjectures docs/stability docs/networks "
+    "docs/configs docs/runs docs/reports docs/figures docs/experiments docs/ontology",
     "Bounds and models": "docs/bounds docs/proofs docs/learners docs/certify docs/auditing docs/tables",
     "Privacy": "docs/privacy docs/selection docs/private-training",
     "Reference": " ".join(["commands", *(f"api/{module}-module" for module in reference.MODULES)]),

@@ -10,7 +10,7 @@ import numpy as np
 from stabgen.core.loss import Loss, OfModel, flat
 from stabgen.core.measure import Outputs
 from stabgen.core.population import Finite, Samples
-from stabgen.core.protocols import Described, Seeded
+from stabgen.core.protocols import Described, Seeded, Stacked
 from stabgen.core.risks import Evaluator, Risks
 from stabgen.rows import take
 from stabgen.text import listed
@@ -119,9 +119,12 @@ class Fits:
     ) -> Outputs:
         """Fit each line of ``rows``, and score the whole pool."""
         seeds = [0] * len(rows) if samples.seeds is None else samples.seeds.tolist()
+        models: Iterator[Any] = map(self.model, rows, seeds)
+        if isinstance(self.learner, Stacked):
+            models = self.learner.fit_stacked(self.X, self.y, rows, seeds)
         each = [
             self.outputs(model, None, at, wanted)._replace(extra=self.quantities(quantities, model, at))
-            for model, at in zip(map(self.model, rows, seeds), rows, strict=True)
+            for model, at in zip(models, rows, strict=True)
         ]
         return Outputs(
             np.concatenate([one.losses for one in each]),

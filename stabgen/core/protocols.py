@@ -1,6 +1,6 @@
 """What only some learners can do. Each is optional, and its absence costs at most speed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -72,6 +72,13 @@ class Seeded(Protocol):
     """Takes a seed for each dataset, which the dataset shares with its neighbours."""
 
     def fit_seeded(self, X: Any, y: Any, seed: int) -> Any: ...
+
+
+@runtime_checkable
+class Stacked(Protocol):
+    """Gives the model of `Seeded.fit_seeded` for each line of ``rows``, and trains them together."""
+
+    def fit_stacked(self, X: Any, y: Any, rows: Integers, seeds: Sequence[int]) -> Iterator[Any]: ...
 
 
 @runtime_checkable

@@ -50,6 +50,7 @@ class EstimatorAdapter(BuiltIn):
     """
 
     name: ClassVar[str] = "import"
+    takes_any_loss: ClassVar[bool] = True
 
     class_: Any
     params: Mapping[str, Any] | None = None

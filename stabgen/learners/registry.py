@@ -35,6 +35,7 @@ LEARNERS = {
     "subbagging": Entry(
         "subbagging:Subbagging", "SubbaggingClassifier", "SubbaggingRegressor", "SubbaggingClassifier"
     ),
+    "network": Entry("network.learner:Network"),
     "ontology_score": Entry("ontology.score:OntologyScore"),
     "ontology_vector": Entry("ontology.vector:OntologyVector"),
     "memoriser": Entry("hard_instances:Memoriser"),

@@ -144,6 +144,7 @@ def _on_finite(experiment: Experiment, quantities: Quantities = NO_QUANTITIES) -
     last, step = np.flatnonzero(probabilities)[-1], max(8, _CACHED_VALUES // len(probabilities))
     # The default evaluator's risks follow from the same fits, so they are not made twice.
     evaluator = None if type(learner).evaluator is Learner.evaluator else learner.evaluator(population, n)
+    step = experiment.batch_size if evaluator is None else step  # in the same stacks as without stability
     needs_order = learner.is_randomised or not isinstance(learner, Batched)
 
     def changes(samples: Samples, refits: Refits, draws: Draws) -> Iterator[tuple[Change, Change]]:

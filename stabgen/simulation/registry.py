@@ -138,7 +138,8 @@ def requested_learner(learner: Any, n: int) -> Request:
     scoring: dict[str, Any] = {key: settings.pop(key) for key in ("loss", "loss_bound") if key in settings}
     loss, bound = scoring.get("loss"), scoring.get("loss_bound")
     is_own_loss = loss is None or ("loss" in keys and isinstance(loss, str) and not is_dotted(loss))
-    if name == "import" or (is_own_loss and ("loss_bound" in keys or bound is None or bound == 1)):
+    takes_any_loss = getattr(_factory("learner", name), "takes_any_loss", False)
+    if takes_any_loss or (is_own_loss and ("loss_bound" in keys or bound is None or bound == 1)):
         settings, scoring = settings | {key: value for key, value in scoring.items() if key in keys}, {}
     built = _build("learner", settings)
     if scoring and loss is None and "loss" not in keys and not isinstance(built, BuiltIn):

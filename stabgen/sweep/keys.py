@@ -60,7 +60,8 @@ def series_of(identity: Identity) -> str:
 
 def needs_refits(plan: Experiment) -> bool:
     """Whether the risks depend on code that may change, or be upgraded, under the same key."""
-    return plan.has_user_code or any(hasattr(value, "fit") for value in _settings(plan.learner).values())
+    holds_estimator = any(hasattr(value, "fit") for value in _settings(plan.learner).values())
+    return plan.has_user_code or holds_estimator or plan.learner.name == "network"
 
 
 def rounded(value: Any) -> Any:

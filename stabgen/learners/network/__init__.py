@@ -1,0 +1,1 @@
+"""Neural networks. Only `learner` can be imported without PyTorch."""
