@@ -7,6 +7,7 @@ from .curve_figure import plot_curve as plot_curve
 from .gap_figures import plot_gap_histogram as plot_gap_histogram
 from .gap_figures import plot_gap_tail as plot_gap_tail
 from .looseness_figure import plot_looseness as plot_looseness
+from .names import Tex as Tex
 from .refutation_figure import plot_refutation as plot_refutation
 from .saving import save_figure as save_figure
 from .steps_figure import plot_looseness_steps as plot_looseness_steps

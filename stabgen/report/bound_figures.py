@@ -298,7 +298,7 @@ def plot_tightness(
         ax.plot(gammas, below, color="black", linewidth=1.2, linestyle="dashed")
         label, start = f"{panel.name('n', 'n')} = {number(size, 7)}", (gammas[0], above[0])
         offset: dict[str, Any] = {"xytext": (4, 3), "textcoords": "offset points"}
-        ax.annotate(drawable(label), start, fontsize=panel.small, **offset, **literal(label))
+        ax.annotate("", start, fontsize=panel.small, **offset).set(**literal(drawable(label)))
     key: LegendEntries = [(Line2D([], [], color="black"), "tightest")] * bool(upper.min() < ax.get_ylim()[1])
     key += [(Line2D([], [], color="black", linestyle="dashed"), "best lower bound")] * bool(lower.max() > 0)
     xlabel = panel.name("gamma", _GAMMA_LABEL)

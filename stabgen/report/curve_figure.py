@@ -1,7 +1,9 @@
 """Any measured quantity against any swept key."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -10,24 +12,26 @@ from matplotlib.lines import Line2D
 
 from stabgen.report import grid
 from stabgen.report.checks import replace_one_only
+from stabgen.report.curves import IMPLIED, LARGEST, MINOR, SMALLEST, Curves, without_rounding
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.names import UNCERTAINTY, WITHOUT_CHANGE, WITHOUT_LOSS, axis_name, quantity_name
+from stabgen.report.names import UNCERTAINTY, WITH_CHANGE, WITHOUT_LOSS, axis_name, marked, quantity_name
+from stabgen.report.rates import Rate, rates
+from stabgen.report.rounding import estimate_text
 from stabgen.report.scales import number_ticks, set_x_axis
-from stabgen.report.style import COLOURS, DARK, LARGEST, LINE_STYLES, MARKERS, SMALLEST, LegendEntries
-from stabgen.simulation.summary import STABILITIES, SUFFIXES, WITHOUT_INTERVAL
-from stabgen.text import counted, joined
+from stabgen.report.style import (
+    COLOURS,
+    DARK,
+    FURTHER_STYLES,
+    LINE_STYLES,
+    MARKERS,
+    LegendEntries,
+    below_axis,
+)
+from stabgen.text import counted, joined, number, shown
 from stabgen.validation import ArgumentError, Floats, flag, one_of
 
-# Columns that follow from a setting, whose cells may share a colour along it but not a line.
-_IMPLIED = {
-    "label": ("learner", "gamma_source", "change", "m", "loss_bound"),
-    "learner": ("label", "gamma_source", "change", "m", "loss_bound"),
-    "population": ("test_size",),
-    "loss": ("loss_bound",),
-    "delta": ("m",),
-}
-# Named in the legend only where nothing else tells two lines apart.
-_MINOR = ("learner", "study", "gamma_source", "change", "m", "trials", "test_size", "loss_bound")
+Scale = Literal["log", "linear"]
+Theory = Mapping[str, Callable[[float], float]]
 
 
 def plot_curve(
@@ -39,17 +43,20 @@ def plot_curve(
     title: str | None = None,
     labels: Labels | None = None,
     intervals: bool = False,
+    rate: bool = False,
+    theory: Theory | None = None,
+    xscale: Scale | None = None,
+    yscale: Scale | None = None,
 ) -> Axes:
     """Draw measured quantities against a swept key, with a line for each learner and standard errors.
 
     Cells that differ in any setting but ``x`` are on different lines. A cell that lacks the key ``x`` is a
-    level line. An axis is logarithmic where its values are positive and span about a decade or more. The
-    vertical axis names the loss; where losses differ, it says so and the legend names them.
+    level line. The vertical axis names the loss; where losses differ, it says so and the legend names them.
 
     Parameters
     ----------
     cells : DataFrame
-        ``Run.cells``, or some of its rows.
+        ``Run.cells`` or ``Run.with_bounds()``, or some of its rows.
     x : str, default "n"
         The column along the horizontal axis, of numbers or of text, such as ``"learner.lam"``.
     y : str or sequence of str, default "gap"
@@ -63,6 +70,13 @@ def plot_curve(
         New names for columns, learners, losses or whole legend entries, such as ``{"learner.lam": "λ"}``.
     intervals : bool, default False
         Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
+    rate : bool, default False
+        Whether to draw the power law of `Run.rate` in place of each line, with its exponent in the legend.
+        Where none fits, the points stay joined and the legend says so.
+    theory : mapping of str to callable, optional
+        Further curves by name, each a function of ``x``, such as ``{"1/n": lambda n: 1 / n}``.
+    xscale, yscale : {"log", "linear"}, optional
+        By default, an axis is logarithmic where its values span about a decade or more and none is negative.
 
     Returns
     -------
@@ -81,71 +95,80 @@ def plot_curve(
     >>> plot_curve(cells, x="n", y="gap").get_ylabel()
     'gap (squared loss)'
     """
-    cells, quantities = _checked(cells, x, y)
+    curves = Curves(cells, x, y)
+    for name, scale in (("xscale", xscale), ("yscale", yscale)):
+        if scale is not None:
+            one_of(name, scale, ("log", "linear"))
+    noted = sum(bool(grid.measurement_note(note)) for note in cells.get("note", ()))
+    lacking = len(cells) - len(curves.cells)
+    notes = [f"Not drawn, for want of a finite value: {counted(lacking, 'cell')}"] * bool(lacking)
+    cells, texts, lines, quantities = curves.cells, curves.texts, curves.lines, curves.quantities
+    values = grid.ordered_values(cells[x].dropna())
+    laws, theories = rates(curves) if flag("rate", rate) else {}, _theories(theory, values)
     panel = Panel(ax, title, labels)
     ax = panel.ax
-    estimates = cells[quantities].astype(float)
-    estimates = estimates.where(estimates.abs() <= LARGEST)
-    has_x, noted = cells[x].notna(), sum(bool(grid.measurement_note(note)) for note in cells.get("note", ()))
-    # A cell without a setting does not depend on it, but one without a measurement has no place.
-    shown = estimates.notna().any(axis=1) & (has_x | (x not in _measured_columns(cells)))
-    notes = [f"Not drawn, for want of a finite value: {counted(int((~shown).sum()), 'cell')}"] * (
-        not shown.all()
+    x_axis = set_x_axis(
+        panel, texts[x][cells[x].notna()], values, xscale, prefer_log=bool(laws) and not xscale
     )
-    if not (shown & has_x).any():
-        raise ValueError(f"No cell has both {x} and a finite {joined(quantities)} to draw.")
-    cells, estimates, has_x = cells[shown], estimates[shown], has_x[shown]
-
-    texts = cells[[key for key in cells if key == x or key not in _measured_columns(cells)]]
-    texts = texts.astype(object).map(grid.as_text)
-    x_axis = set_x_axis(panel, texts[x][has_x], grid.ordered_values(cells[x][has_x]), prefer_log=False)
+    if x_axis.by_name and (laws or theories):
+        raise ValueError(f"rate and theory need values of {x} that a scale can show.")
     positions = x_axis.positions.reindex(cells.index)
     joinable = (x_axis.inside | x_axis.by_name).reindex(cells.index, fill_value=False)
-    lows, highs, errors = (
-        cells.reindex(columns=[q + suffix for q in quantities]).astype(float) for suffix in SUFFIXES
+    estimates, errors = curves.estimates, curves.ends("_se")
+    intervals = flag("intervals", intervals) or not any(f"{name}_se" in cells for name in quantities)
+    lows, highs = (
+        map(curves.ends, ("_low", "_high")) if intervals else (estimates - errors, estimates + errors)
     )
-    if not (intervals := flag("intervals", intervals) or not any(name in cells for name in errors)):
-        lows, highs = estimates - errors.to_numpy(), estimates + errors.to_numpy()
-    bottom, top = _set_y_axis(ax, estimates.to_numpy(), lows.to_numpy(), highs.to_numpy())
+    heights = np.concatenate([estimates.to_numpy().ravel(), *(curve[1] for curve in theories.values())])
+    if yscale is None and any(math.isfinite(law.exponent) for law in laws.values()):
+        yscale = "log"
+    bottom, top = _set_y_axis(ax, heights, np.append(lows, highs), yscale)
 
-    lines = _lines(texts, x, quantities)
-    series, dodge = LegendEntries(), min(0.08, 0.6 / len(lines)) * x_axis.by_name
-    for index, (name, members) in enumerate(lines):
+    drawn, bars = [], []
+    for index, (_, members) in enumerate(lines):
         members = positions[members].sort_values(kind="stable").index
-        where: Any = positions[members].to_numpy() + (index - (len(lines) - 1) / 2) * dodge
-        is_alike = (texts.loc[members].filter(_IMPLIED.get(x, ())).nunique() == 1).all()
-        joins = joinable[members].to_numpy() & is_alike
         for order, quantity in enumerate(quantities):
-            look = _look(index, order, one_line=len(lines) == 1, compact=panel.compact)
-            heights = estimates[quantity][members].to_numpy()
-            low, high = (side.iloc[:, order][members].clip(bottom, top).to_numpy() for side in (lows, highs))
-            if not np.isnan(heights).all():
-                mark = _draw_line(ax, where, heights, low, high, joins, look)
-                if len(lines) == 1 and len(quantities) > 1:
-                    series.append((mark, _quantity_name(panel, quantity)))
-                elif not series or series[-1][1] != name:
-                    series.append((mark, name))
-    guides = LegendEntries()
-    if len(lines) > 1 and len(quantities) > 1:
+            if (middle := estimates[quantity][members]).notna().any():
+                drawn.append((index, order, members))
+                ends = (side[quantity][members].fillna(middle).clip(bottom, top) for side in (lows, highs))
+                bars.append((positions[members].to_numpy(), *(end.to_numpy() for end in ends)))
+    series, guides = LegendEntries(), LegendEntries()
+    for (index, order, members), bar, transform in zip(drawn, bars, panel.side_by_side(bars), strict=True):
+        name, quantity = lines[index][0], quantities[order]
+        look = _look(index, order, one_line=len(lines) == 1, compact=panel.compact)
+        is_alike = all(texts[key][members].nunique() == 1 for key in IMPLIED.get(x, ()) if key in texts)
+        law, joins = laws.get((index, quantity)), joinable[members].to_numpy() & is_alike
+        mark = _draw_line(ax, bar, estimates[quantity][members].to_numpy(), joins, look, transform, law)
+        if len(quantities) > 1 and (len(lines) == 1 or laws):
+            name = f"{name}: " * (len(lines) > 1) + _quantity_name(panel, quantity)
+        if law:
+            # Only the trials show how much of their noise cells with the same datasets have in common.
+            name = f"{panel.renamed(name)}, {_slope(law, 'n' in cells and cells['n'][members].is_unique)}"
+        if laws or len(lines) == 1 or not series or series[-1][1] != name:
+            series.append((mark, name))
+    if len(lines) > 1 and len(quantities) > 1 and not laws:
         for order, quantity in enumerate(quantities):
             if estimates[quantity].notna().any():
                 look = _look(0, order, one_line=False, compact=panel.compact) | {"color": DARK}
                 guides.append((Line2D([], [], **look), _quantity_name(panel, quantity)))
+    for (name, curve), dashes in zip(theories.items(), cycle(FURTHER_STYLES)):
+        guides.append((ax.plot(*curve, color=DARK, linestyle=dashes, linewidth=1, zorder=1.5)[0], name))
+    guides += [(below_axis(), "below the axis")] * bool((estimates < bottom).any(axis=None))
 
     if highs.notna().any(axis=None):
         is_cut = (lows < bottom).any(axis=None) or (highs > top).any(axis=None)
         notes.insert(0, f"bars are {UNCERTAINTY[intervals]}{', some cut off at the edge' * bool(is_cut)}")
-    shared = [key for key in texts if texts[key].nunique() == 1 and key not in (x, "label", "loss", *_MINOR)]
+    shared = [key for key in texts if texts[key].nunique() == 1 and key not in (x, "label", "loss", *MINOR)]
     if len(lines) == 1 and len(quantities) > 1 and "label" in texts and x != "label":
         shared.insert(0, "label")  # the legend names the quantities instead
-    notes += grid.cell_notes(cells, with_change=not set(quantities) <= set(WITHOUT_CHANGE))
+    notes += grid.cell_notes(cells, with_change=bool(set(quantities) & set(WITH_CHANGE)))
     notes += [f"see the note column of {counted(noted, 'cell')}"] * bool(noted)
     notes.insert(0, grid.describe_settings({str(key): texts[key].iloc[0] for key in shared}))
     ylabel = joined((_quantity_name(panel, quantity) for quantity in quantities), limit=3)
     if not set(quantities) <= set(WITHOUT_LOSS):
         ylabel += grid.loss_suffix(cells, panel.renamed)
     xlabel = panel.name(
-        x, grid.AXIS_LABELS.get(x) or (quantity_name if x in _measured_columns(cells) else axis_name)(x)
+        x, grid.AXIS_LABELS.get(x) or (quantity_name if x in curves.outcomes else axis_name)(x)
     )
     # What gamma rests on has a line of its own, so that long settings cannot crowd it out.
     notes = ["; ".join(filter(None, notes)), _gamma_note(cells) if "gamma" in (x, *quantities) else ""]
@@ -161,83 +184,58 @@ def _gamma_note(cells: pd.DataFrame) -> str:
     return note
 
 
-def _checked(cells: pd.DataFrame, x: str, y: str | Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
-    if not isinstance(cells, pd.DataFrame):
-        raise ValueError(f"cells must be a DataFrame, such as run.cells; got {type(cells).__name__}.")
-    if cells.empty:
-        raise ValueError("cells must have at least one row; got none. Check the filter that made it.")
-    cells = cells.rename(columns=str).reset_index(drop=True)
-    one_of("x", x, [key for key in cells.columns if not key.endswith(SUFFIXES) or key == x])
-    names = [y] if isinstance(y, str) or not np.iterable(y) else list(y)
-    if not names:
-        raise ArgumentError("y", y, "the name of a quantity, or a list of them")
-    numeric = [
-        key for key in cells.columns if pd.api.types.is_numeric_dtype(cells[key]) or cells[key].isna().all()
-    ]
-    choices = [key for key in numeric if not key.endswith(SUFFIXES) or key in names]
-    quantities = list(dict.fromkeys(one_of("y", name, choices) for name in names))
-    if "learner" in cells:
-        cells["label"] = grid.learner_names(cells)
-    return cells.assign(
-        **{f"{q}_low": np.nan for q in quantities if f"{q}_low" not in cells and q != x}
-    ), quantities
+def _theories(theory: Theory | None, values: "pd.Series[float] | None") -> dict[str, tuple[Floats, Floats]]:
+    """Each function's points over the range of ``values``."""
+    if theory is not None and not (isinstance(theory, Mapping) and all(map(callable, theory.values()))):
+        raise ArgumentError(
+            "theory", theory, 'a mapping from names to functions, such as {"1/n": lambda n: 1 / n}'
+        )
+    if not theory:
+        return {}
+    if values is None or not len(finite := values[np.isfinite(values)]):
+        raise ArgumentError("theory", list(theory), "None where x is not a column of numbers")
+    least, most = finite.min(), finite.max()
+    start = finite[finite > 0].min() if least == 0 < most else least
+    places = (np.geomspace if start > 0 else np.linspace)(start, most, 64)
+    if (finite == finite.round()).all() and most - start >= 8:  # a bound may insist on a whole n
+        places = np.unique(places.round())
+    found = {}
+    for name, function in theory.items():
+        try:
+            heights = np.array([float(function(each)) for each in places.tolist()])
+        except Exception as error:
+            raise ValueError(f"The theory {shown(name)} must give a number for each x: {error}") from error
+        found[marked(name)] = places, np.where(np.abs(heights) <= LARGEST, heights, np.nan)
+    return found
 
 
-def _measured_columns(cells: pd.DataFrame) -> set[str]:
-    """The columns that are outcomes rather than settings."""
-    stems = [key.removesuffix("_low") for key in cells.columns if key.endswith("_low")]
-    # A swept key has a dotted name, and may end in "_low" too.
-    stems = [stem for stem in stems if "." not in stem]
-    return {
-        *WITHOUT_INTERVAL,
-        "beta",
-        *WITHOUT_CHANGE,
-        *WITHOUT_LOSS,
-        *STABILITIES,
-        "note",
-        "covers_removal",
-        "interval_method",
-        *(stem + end for stem in stems for end in ("", *SUFFIXES)),
-    }
+def _slope(law: Rate, with_error: bool) -> str:
+    if math.isnan(law.exponent):
+        return "too few points for a slope"
+    has_error = with_error and law.exponent_se >= 5e-4 and (law.fits or law.points == 2)
+    text = estimate_text(law.exponent, se=law.exponent_se) if has_error else number(round(law.exponent, 2), 3)
+    caveat = "" if law.fits else " (two points)" if law.points == 2 else " (no power law)"
+    return f"slope {text.replace('-', '−')}{caveat}"
 
 
 def _quantity_name(panel: Panel, quantity: str) -> str:
     return panel.name(quantity, quantity_name(quantity))
 
 
-def _lines(texts: pd.DataFrame, x: str, quantities: list[str]) -> list[tuple[str, "pd.Index[Any]"]]:
-    """Each line's name and cells. A line's cells agree in every setting but ``x``."""
-    keys = texts.drop(columns=[x, *_IMPLIED.get(x, ()), *quantities], errors="ignore")
-    # Cells that no column tells apart, as when a study lists one learner twice, go on different lines.
-    repeats = texts.groupby([x, *keys.columns], sort=False).cumcount() + 1
-    keys = keys.assign(variant=repeats.astype(str))
-    groups = [members.index for _, members in keys.groupby(list(keys.columns), sort=False)]
-    firsts = keys.loc[[members[0] for members in groups]]
-
-    announced = ["population", "loss"]
-    announced += ["gamma_source"] * ("gamma" in (x, *quantities))
-    announced += ["change"] * (not set(quantities) <= set(WITHOUT_CHANGE))
-    named = ["label"] * ("label" in firsts)
-    named += [key for key in announced if key in firsts and firsts[key].nunique() > 1]
-    rest = [key for key in firsts.columns if key not in (*named, *_MINOR, "variant")]
-    for key in [*rest, *(key for key in _MINOR if key in firsts and key not in named), "variant"]:
-        if len(firsts[[*named, key]].drop_duplicates()) > (
-            len(firsts[named].drop_duplicates()) if named else 1
-        ):
-            named.append(key)
-    names = (grid.describe_settings({key: firsts.at[row, key] for key in named}) for row in firsts.index)  # type: ignore[misc]
-    return [(name or "measured", members) for name, members in zip(names, groups, strict=True)]
-
-
-def _set_y_axis(ax: Axes, estimates: Floats, lows: Floats, highs: Floats) -> tuple[float, float]:
-    """Fit the axis to the estimates, and to as much of their intervals as does not flatten them."""
-    least, most = float(np.nanmin(estimates)), float(np.nanmax(estimates))
-    ends = np.concatenate([[least, most], lows.ravel(), highs.ravel()])
-    ends = ends[np.isfinite(ends)]
-    if least >= SMALLEST and most >= 10 * least:
-        low, high = max(ends[ends > 0].min(), least / 4), min(ends.max(), 4 * most)
-        low = min(low, least / 2) if (ends <= 0).any() else low
-        margin = (high / low) ** 0.05
+def _set_y_axis(ax: Axes, heights: Floats, ends: Floats, scale: Scale | None) -> tuple[float, float]:
+    """Fit the axis to the ``heights``, and to as much of their bars' ``ends`` as does not flatten them."""
+    heights = without_rounding(heights[np.isfinite(heights)])
+    least, most, positive = heights.min(), heights.max(), heights[heights >= SMALLEST]
+    ends = np.append(heights, ends[np.isfinite(ends)])
+    if scale == "log" and not len(positive):
+        raise ArgumentError("yscale", scale, "linear or None where no value is above 0")
+    # A log axis has no place for a 0, so it takes a wider span to be worth it.
+    is_wide = least >= 0 and len(positive) and most >= (10 if least >= SMALLEST else 30) * positive.min()
+    if scale == "log" or (is_wide and not scale):
+        least = positive.min()
+        low = max(ends[ends > 0].min(), least / 4) if (ends > 0).all() else least / 4
+        high = min(ends.max(), 4 * most)
+        margin = max((high / low) ** 0.05, 1.02)
         limits = float(low / margin), float(high * margin)
         ax.set_yscale("log")
     else:
@@ -266,16 +264,24 @@ def _look(line: int, quantity: int, *, one_line: bool, compact: bool) -> dict[st
 
 
 def _draw_line(
-    ax: Axes, x: Floats, y: Floats, low: Floats, high: Floats, joinable: Any, look: dict[str, Any]
+    ax: Axes, bars: Any, y: Floats, joinable: Any, look: dict[str, Any], transform: Any, law: Rate | None
 ) -> Line2D:
+    x, low, high = bars
     if np.isnan(x).all():
-        if np.isfinite(low[0] + high[0]):
+        if low[0] < high[0]:
             ax.axhspan(low[0], high[0], color=look["color"], alpha=0.15, linewidth=0)
-        level = ax.axhline(y[0], **look)
-        level.set_marker("")
-        return level
-    has_bar = np.isfinite(x + y + low + high)
-    ax.vlines(x[has_bar], low[has_bar], high[has_bar], color=look["color"], linewidth=0.7 * look["linewidth"])
+        return ax.axhline(y[0], **look | {"marker": ""})
+    has_bar, bottom = np.isfinite(x) & (low < high), ax.get_ylim()[0]
+    moved = {"color": look["color"], "transform": transform}
+    ax.vlines(x[has_bar], low[has_bar], high[has_bar], linewidth=0.7 * look["linewidth"], **moved)
+    if (is_below := y < bottom).any():
+        ax.add_line(below_axis(x[is_below], bottom, **moved))
+        y = np.where(is_below, np.nan, y)
     if not joinable.all():
-        ax.plot(x[~joinable], y[~joinable], **look)[0].set_linestyle("none")
-    return ax.plot(x[joinable], y[joinable], **look)[0]
+        ax.plot(x[~joinable], y[~joinable], **look | moved | {"linestyle": "none"})
+    if law and law.fits:
+        places = np.geomspace(x[joinable & (x > 0)].min(), x[joinable].max(), 64)
+        ax.plot(places, law.coefficient * places**law.exponent, **look | moved | {"marker": ""})
+        ax.plot(x[joinable], y[joinable], **look | moved | {"linestyle": "none"})
+        return Line2D([], [], **look)
+    return ax.plot(x[joinable], y[joinable], **look | moved)[0]

@@ -17,9 +17,9 @@ from stabgen.report import measurements, statistics
 from stabgen.report.checks import claim_pair
 from stabgen.report.curve_figure import plot_curve
 from stabgen.report.gap_figures import plot_gap_histogram, plot_gap_tail
-from stabgen.report.grid import AXIS_LABELS, CellGrid, as_text, ordered_values
+from stabgen.report.grid import AXIS_LABELS, CellGrid, as_texts, ordered_values
 from stabgen.report.looseness_figure import plot_looseness
-from stabgen.report.names import WITHOUT_LOSS, axis_name, loss_name
+from stabgen.report.names import WITHOUT_LOSS, axis_name, loss_name, quantity_name
 from stabgen.report.results import RunResults, Study
 from stabgen.report.saving import figure_bytes
 from stabgen.report.statistics import PICK_GAP, PICK_RISK, QUANTILE, SECOND_MOMENT, Statistic
@@ -116,7 +116,7 @@ def _without_repeats(cells: pd.DataFrame) -> pd.DataFrame:
     picks = [key for key in measurements.PICK_SETTINGS if key in cells]
     if not set(keys) & set(picks):
         return cells
-    texts = cells[[key for key in keys if key not in picks]].astype(object).map(as_text)
+    texts = as_texts(cells, (key for key in keys if key not in picks))
     largest_first = (cells["trials"] * cells["m"]).sort_values(ascending=False, kind="stable").index
     kept = texts.loc[largest_first].drop_duplicates().index.sort_values()
     return cells.loc[kept].drop(columns=[key for key in picks if key != "m"])
@@ -133,7 +133,11 @@ def _curves(cells: pd.DataFrame) -> Iterator[FigureSpec]:
     parts = [part for _, part in cells.groupby("loss", sort=False)]
     if len(parts) > _MAX_PANELS or any(part[x].nunique() < 2 for part in parts):
         parts = [cells]
-    for kind, (title, quantities, subject) in _CURVES.items():
+    own = {
+        f"quantity-{slug(name.replace('_', '-'))}": ("", [name], f"The measured {quantity_name(name)}")
+        for name in measurements.own_quantities(cells)[: measurements.MAX_OWN]
+    }
+    for kind, (title, quantities, subject) in (_CURVES | own).items():
         if quantities[0] not in cells:
             continue
         own_parts = [cells] if quantities[0] in WITHOUT_LOSS else parts

@@ -22,6 +22,7 @@ _BARE_NAMES = ("study", "label", "learner", "population", "selector")
 _FACTS = {*CHECK_COLUMNS, *CHECK_DETAILS, "study", "cell", "test_size", "change", *ANNOTATIONS} - {"loss"}
 # These change the pick or the precision, but not the law of a dataset's gap.
 PICK_AXES = ("m", "epsilon", "selector", "trials")
+_RULE = re.compile(r"\{((scale|power): -?\d+(\.\d+)?(e[-+]\d+)?(, (?!\})|(?=\}))){1,2}\}")
 AXIS_LABELS = {
     "n": "dataset size n",
     "m": "datasets to pick from, m",
@@ -35,7 +36,28 @@ def as_text(value: Any) -> str:
     """A setting as it is shown; a cell that lacks the setting has the empty text."""
     if isinstance(value, Real) and not isinstance(value, bool):
         return "" if np.isnan(float(value)) else number(float(value), 10)
+    if rule := rule_of(value):
+        scale, power = number(rule[0], 10), abs(rule[1])
+        size = {0.5: "√n", 1: "n"}.get(power, f"n^{power:g}")
+        return f"{scale}/{size}" if rule[1] < 0 else f"{scale} {size}".removeprefix("1 ") if power else scale
     return "" if value is None or value is pd.NA else str(value)
+
+
+def as_texts(rows: pd.DataFrame, keys: Iterable[str]) -> pd.DataFrame:
+    """These columns as they are shown."""
+    keys = list(keys)
+    texts = [list(map(as_text, rows[key].tolist())) for key in keys]
+    return pd.DataFrame(
+        np.array(texts, object).reshape(len(keys), len(rows)).T, rows.index, keys, dtype=object
+    )
+
+
+def rule_of(value: Any) -> tuple[float, float] | None:
+    """The scale and the power of a setting that follows n, from its text in a table of cells."""
+    if not (isinstance(value, str) and _RULE.fullmatch(value)):
+        return None
+    given = dict(part.split(": ") for part in value[1:-1].split(", "))
+    return float(given.get("scale", 1)), float(given.get("power", 0))
 
 
 def ordered_values(column: "pd.Series[Any]") -> "pd.Series[float] | None":
@@ -117,9 +139,7 @@ class CellGrid:
             checks = checks.assign(cell=_cell_numbers(checks.assign(learner=learner_names(checks)), settings))
         self.checks = checks
         self.cells = self.checks.drop_duplicates("cell").set_index("cell")
-        self.texts = (
-            self.cells[settings].assign(learner=learner_names(self.cells)).astype(object).map(as_text)
-        )
+        self.texts = as_texts(self.cells.assign(learner=learner_names(self.cells)), settings)
         self._mark_automatic()
         self.axes = [setting for setting in settings if self.texts[setting].nunique() > 1]
 

@@ -1,87 +1,36 @@
-"""Rows of `Run.cells` as a LaTeX table that needs pdflatex and booktabs alone."""
+"""A run's cells, and the verdicts on its claims, as LaTeX tables."""
 
 import math
 import re
-import textwrap
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from stabgen.report import measurements
-from stabgen.report.grid import as_text, is_outdated, measurement_note
-from stabgen.report.names import UNCERTAINTY
-from stabgen.report.rounding import Rounded, rounded
+from stabgen.report.checks import BASES, VERDICTS, annotated
+from stabgen.report.grid import as_text, is_outdated, measurement_note, rule_of
+from stabgen.report.names import UNCERTAINTY, Labels, Tex, checked_labels, marked, statistic_name
+from stabgen.report.rounding import rounded
+from stabgen.report.tabular import Column, escaped, tabular
+from stabgen.report.tally import by_basis, tallies
 from stabgen.simulation.summary import RISKS, SUFFIXES
 from stabgen.validation import ArgumentError, one_of
 
-_COMMANDS = {
-    "αβγδεζηθικλμ": "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu",
-    "νξπρςστυφχψω": "nu xi pi rho varsigma sigma tau upsilon phi chi psi omega",
-    "ΓΔΘΛΞΠΣΦΨΩ": "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
-    "±×≤≥≈∞·ℓµ†‡→\\~": "pm times leq geq approx infty cdot ell mu dagger ddagger to backslash sim",
+_MARKS = {
+    "†": "γ is claimed, not proved.",
+    "‡": "Only replace-one stability β is known; γ stands for β/2.",
+    "*": "The measurement violates this bound.",
+    "§": "This bound is vacuous.",
 }
-_MATH = {
-    character: name
-    for characters, names in _COMMANDS.items()
-    for character, name in zip(characters, names.split(), strict=True)
-}
-_ESCAPES = {
-    **{character: f"\\{character}" for character in "&%$#_"},
-    **{character: f"${character}$" for character in "<>|"},
-    # After a row's end, LaTeX would take these for arguments.
-    **{character: f"{{{character}}}" for character in "[*"},
-    **{character: f"$\\{name}$" for character, name in _MATH.items()},
-    **dict(
-        zip(
-            "ßæÆœŒøØłŁı",
-            (f"{{\\{name}}}" for name in ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i"]),
-            strict=True,
-        )
-    ),
-    **{"{": r"$\{$", "}": r"$\}$", "^": r"\^{}", "`": r"\`{}", '"': "{''}", "−": "$-$"},
-    **{"–": "{--}", "—": "{---}", "‘": "{`}", "’": "{'}", "“": "{``}", "”": "{''}"},
-}
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
-_SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
-_MARKS = {"†": "γ is claimed, not proved.", "‡": "Only replace-one stability β is known; γ stands for β/2."}
+_STUDENT = "an earlier release took from Student's law"
 
 
-def escaped(text: str) -> str:
-    r"""``text`` as ASCII that LaTeX prints as it is. A character that it cannot print becomes its code point.
-
-    >>> print(escaped("Vondrák & λ_1 漢"))
-    Vondr\'{a}k \& $\lambda$\_1 $<$6F22$>$
-    """
-    parts = re.findall(f"[{_SUPERSCRIPTS}]+|-+|.", unicodedata.normalize("NFC", " ".join(text.split())))
-    return "".join(map(_character, parts))
-
-
-def _character(character: str) -> str:
-    if character[0] in _SUPERSCRIPTS:
-        return f"$^{{{character.translate(str.maketrans(_SUPERSCRIPTS, '-0123456789'))}}}$"
-    if character[0] == "-":  # two hyphens would join into a dash
-        return "{}".join(character)
-    if character in _ESCAPES:
-        return _ESCAPES[character]
-    if character.isascii() and character.isprintable():
-        return character
-    letter, *accents = list(unicodedata.normalize("NFD", character))
-    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
-        base = r"\i" if letter == "i" else letter  # an accent takes the place of the dot
-        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
-    return f"$<${ord(character):X}$>$"
-
-
-def _number(parts: Rounded) -> str:
+def _number(estimate: float, **others: Any) -> str:
+    if not math.isfinite(estimate):
+        return _setting(estimate)
+    parts = rounded(estimate, **others)
     rest = rf" \pm {parts.se}" if parts.se else rf"\;[{parts.low}, {parts.high}]" * bool(parts.low)
     body = parts.estimate + rest.replace("∞", r"\infty")
     if parts.exponent:
@@ -89,50 +38,69 @@ def _number(parts: Rounded) -> str:
     return f"${body}$"
 
 
-def _quantity(cells: pd.DataFrame, name: str, intervals: bool) -> list[str]:
-    return [
-        _number(rounded(**measurements.shown_parts(row, name, intervals)))
-        if math.isfinite(row[name])
-        else _setting(row[name])
-        for row in cells.to_dict("records")
-    ]
-
-
 def _setting(value: Any) -> str:
-    return escaped(as_text(value)) or "--"
+    text = escaped(as_text(value))
+    if rule_of(value):
+        text = re.sub(r"n(?:\\\^\{\}(.*))?$", lambda n: f"$n^{{{n[1]}}}$" if n[1] else "$n$", text)
+        text = text.replace(r"$\surd$$n$", r"$\sqrt{n}$")
+    return text or "--"
 
 
-def _printed_length(entry: str) -> int:
-    return len(re.sub(r"[${}^ ]", "", re.sub(r"\\[a-zA-Z]+|\\.", "xx", entry)))
-
-
-def _checked_columns(cells: pd.DataFrame, columns: Sequence[str] | None) -> list[str]:
-    if columns is None:
-        stability = measurements.main_quantities(cells)[3:]
-        # A page has no room for both the risks and the stability.
-        risks = RISKS[2:3] if stability else RISKS[:3]
-        gamma = ["gamma"] * measurements.has(cells, "gamma")
-        return [*measurements.setting_columns(cells), *risks, *stability, *gamma]
+def _chosen(columns: Sequence[str], choices: Iterable[str], what: str) -> list[str]:
     if isinstance(columns, str) or not pd.api.types.is_list_like(columns) or not (names := list(columns)):
-        raise ArgumentError("columns", columns, "a list of columns of Run.cells, or None")
-    measured = measurements.quantities(cells)
-    ends = [name + suffix for name in measured for suffix in SUFFIXES]
-    return [one_of("columns", name, [key for key in cells.columns if key not in ends]) for name in names]
+        raise ArgumentError("columns", columns, f"a list of {what}, or None")
+    choices = list(choices)
+    return list(dict.fromkeys(one_of("columns", name, choices) for name in names))
 
 
-def latex_table(
+def _marks(name: str, cells: pd.DataFrame, checks: pd.DataFrame) -> list[str]:
+    """What each cell's entry in a column must not be read without."""
+    if name == "gamma":
+        facts = zip(cells["gamma_source"], cells["covers_removal"], strict=True)
+        return [
+            "†" * (source == "claimed") + "‡" * (source != "none" and not covers) for source, covers in facts
+        ]
+    marks = {
+        row["cell"]: "†" * (row["gamma_source"] == "claimed")
+        + {"violated": "*", "vacuous": "§"}.get(row["verdict"], "")
+        for row in checks[checks["claim"] == name].to_dict("records")
+    }
+    return [marks.get(cell, "") for cell in cells.index]
+
+
+def _claim_notes(checks: pd.DataFrame, headings: dict[str, str]) -> Iterator[str]:
+    for name, heading in headings.items():
+        for row in checks[checks["claim"] == name].drop_duplicates("title").to_dict("records"):
+            status = "known to be false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
+            yield f"{heading} is on the {statistic_name(row['statistic'])} ({status})."
+
+
+def cells_table(
     cells: pd.DataFrame,
+    checks: pd.DataFrame,
     columns: Sequence[str] | None,
-    labels: Mapping[str, str] | None,
-    intervals: bool = False,
+    labels: Labels | None,
+    intervals: bool,
+    width: float | None,
 ) -> str:
-    """The text for `Run.to_latex`."""
-    if labels is not None and not isinstance(labels, Mapping):
-        raise ArgumentError("labels", labels, "a mapping from names to the text to show, or None")
-    names = {str(key): str(text) for key, text in (labels or {}).items()}
-    columns = _checked_columns(cells, columns)
-    shown = [name for name in columns if name in ("gamma", *measurements.quantities(cells))]
+    """A row for each of these rows of `Run.with_bounds`."""
+    names, checks = checked_labels(labels), annotated(checks)
+    measured, legends = (
+        measurements.quantities(cells),
+        dict(zip(checks["claim"], checks["legend"], strict=True)),
+    )
+    if columns is None:
+        main = measurements.main_quantities(cells)
+        # A page has no room for both the risks and the stability.
+        main = main[2:] if "hypothesis_stability" in main else main
+        columns = [*measurements.setting_columns(cells), *main, *["gamma"] * measurements.has(cells, "gamma")]
+    ends = {name + suffix for name in measured for suffix in SUFFIXES}
+    columns = _chosen(
+        columns, (key for key in cells.columns if key not in ends), "columns of Run.cells or claims"
+    )
+    shown = [name for name in columns if name in ("gamma", *measured)]
     cells = cells.assign(**{key: cells[key].replace(names) for key in ("label", "population", "loss")})
+    cells["note"] = cells["note"].map(measurement_note)
     # The notes say which learner has which loss or change. Where that would not tell, a column does.
     for key in ("loss", "change") if shown else ():
         values = cells[key].replace("", None)
@@ -140,49 +108,67 @@ def latex_table(
         if mixed > 1 and key not in columns and (key == "loss" or set(shown) - set(RISKS)):
             columns.insert(columns.index(shown[0]), key)
 
-    entries = {
-        name: _quantity(cells, name, intervals) if name in shown else list(map(_setting, cells[name]))
-        for name in columns
-    }
-    cells["note"] = cells["note"].map(measurement_note)
+    table, used, rows = [], "", cells.to_dict("records")
+    for name in columns:
+        heading = marked(Tex(f"${name}$")) if name in ("n", "m") else measurements.column_name(cells, name)
+        if name in shown:
+            side = {"side": "up"} if name in legends and f"{name}_low" not in cells else {}
+            marks = _marks(name, cells, checks)
+            entries = [
+                _number(**measurements.shown_parts(row, name, intervals) | side)
+                + rf"\textsuperscript{{{escaped(mark)}}}" * bool(mark)
+                for row, mark in zip(rows, marks, strict=True)
+            ]
+            used += "".join(marks)
+        else:
+            entries = list(map(_setting, cells[name]))
+        is_numeric = all(isinstance(value, Real) for value in cells[name])
+        table.append(
+            Column(names.get(name, legends.get(name, heading)), entries, is_numeric, name not in shown)
+        )
+
     notes = list(measurements.notes(cells, shown)) if shown else []
     if any(f"{name}_low" in cells for name in shown):
-        method = ", which an earlier release took from Student's law" * (intervals and is_outdated(cells))
+        method = f", which {_STUDENT}" * (intervals and is_outdated(cells))
         notes.insert(0, f"Measured values, with {UNCERTAINTY[intervals]}{method}.")
-    if "gamma" in columns:
-        marks = [
-            "†" * (source == "claimed") + "‡" * (source != "none" and not covers)
-            for source, covers in zip(cells["gamma_source"], cells["covers_removal"], strict=True)
-        ]
-        entries["gamma"] = [
-            entry + rf"\textsuperscript{{{escaped(mark)}}}" * bool(mark)
-            for entry, mark in zip(entries["gamma"], marks, strict=True)
-        ]
-        if (cells["gamma_source"] == "proved").any():
-            notes.append(f"γ is the proved uniform stability{', unless marked' * any(marks)}.")
-        notes += [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in "".join(marks)]
-
-    header = [_heading(names.get(name, measurements.column_name(cells, name))) for name in columns]
-    is_numeric = [all(isinstance(value, Real) for value in cells[name]) for name in columns]
-    # Notes are wrapped, since a long one would stretch the last column.
-    width = sum(
-        2 + max(map(_printed_length, [head, *entries[name]]))
-        for head, name in zip(header, columns, strict=True)
-    )
-    lines = textwrap.wrap(" ".join(notes), max(30, min(width, 100)), break_on_hyphens=False)
-    return "\n".join(
-        [
-            rf"\begin{{tabular}}{{{''.join('r' if each else 'l' for each in is_numeric)}}}",
-            r"\toprule",
-            " & ".join(header) + r" \\",
-            r"\midrule",
-            *(" & ".join(row) + r" \\" for row in zip(*(entries[name] for name in columns), strict=True)),
-            r"\bottomrule",
-            *(rf"\multicolumn{{{len(columns)}}}{{l}}{{\footnotesize {escaped(line)}}} \\" for line in lines),
-            "\\end{tabular}\n",
-        ]
-    )
+    notes += _claim_notes(checks, {name: column.heading for name, column in zip(columns, table, strict=True)})
+    if "gamma" in columns and (cells["gamma_source"] == "proved").any():
+        notes.append(f"γ is the proved uniform stability{', unless marked' * ('†' in used or '‡' in used)}.")
+    return tabular(table, notes + [f"{mark} {text}" for mark, text in _MARKS.items() if mark in used], width)
 
 
-def _heading(name: str) -> str:
-    return f"${name}$" if name in ("n", "m") else escaped(name)
+def verdicts_table(
+    checks: pd.DataFrame, claims: Sequence[str] | None, labels: Labels | None, width: float | None
+) -> str:
+    """A row for each claim, or several where it rests on different things in different cells."""
+    names, checks = checked_labels(labels), annotated(checks)
+    if checks.empty:
+        raise ValueError("No bound was judged in these cells, so there are no verdicts to show.")
+    order = list(checks["claim"].unique())
+    order = order if claims is None else _chosen(claims, order, "claims")
+    found = [each for rows in by_basis(checks).values() for each in tallies(rows) if each.claim in order]
+    found.sort(key=lambda each: order.index(each.claim))
+
+    def status(row: dict[Any, Any]) -> str:
+        text = "false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
+        return text + "†" * (row["basis"] in ("claimed_gamma", "quoted_at_claimed"))
+
+    statuses = [status(each.wording) for each in found]
+    table = [
+        Column(
+            "claim",
+            [escaped(names.get(each.claim, each.wording["claim_label"])) for each in found],
+            False,
+            True,
+        ),
+        Column("status", list(map(escaped, statuses)), False, True),
+        *(Column(verdict, [f"{each.counts[verdict]:,}" for each in found], True) for verdict in VERDICTS),
+        Column("bound / measured", [escaped(each.looseness) or "--" for each in found], True),
+    ]
+    method = f", which {_STUDENT}" * is_outdated(checks)
+    notes = [
+        f"The number of cells with each verdict, from 99.9% intervals{method}.",
+        "The ratio is over the cells where the claim holds and the measurement is clearly above 0.",
+        *[f"† {_MARKS['†']}"] * ("†" in "".join(statuses)),
+    ]
+    return tabular(table, notes, width)

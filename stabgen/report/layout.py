@@ -1,7 +1,7 @@
 """A plot's axes, title, labels and legend, sized for the room that the plot has."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
 from typing import Any
 
@@ -11,13 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Bbox, offset_copy
+from matplotlib.transforms import Bbox, Transform, offset_copy
 
-from stabgen.report.names import LOSSES_DIFFER, axis_name
-from stabgen.report.style import GREY, LegendEntries, drawable, literal
+from stabgen.report.names import LOSSES_DIFFER, MATHEMATICS, axis_name, checked_labels, marked
+from stabgen.report.names import Labels as Labels
+from stabgen.report.style import GREY, LegendEntries, drawable, has_mathematics, literal, name_ticks
 from stabgen.validation import ArgumentError
-
-Labels = Mapping[str, str]
 
 _SEPARATORS = re.compile("(, |; | on | = |: )")
 # In units of the legend's font size.
@@ -48,7 +47,16 @@ def _holds_axes(value: object) -> bool:
 @lru_cache(maxsize=4096)
 def _width_in_font(text: str, font: str) -> float:
     properties = FontProperties(fname=font, size=1)
-    return float(text_to_path.get_text_width_height_descent(text, properties, ismath=False)[0])
+    if not has_mathematics(text):
+        return float(text_to_path.get_text_width_height_descent(text, properties, ismath=False)[0])
+    try:
+        return float(text_to_path.get_text_width_height_descent(literal(text)["text"], properties, True)[0])
+    except ValueError as error:
+        label = " ".join(MATHEMATICS[each] for each in text if each in MATHEMATICS)
+        cause = str(error).strip().splitlines()[-1]
+        raise ArgumentError(
+            "A Tex label", label, "mathematics that matplotlib's mathtext can set", cause
+        ) from None
 
 
 def text_width(text: str, size: float) -> float:
@@ -100,14 +108,12 @@ class Panel:
             raise ArgumentError("ax", ax, "one matplotlib Axes, or None")
         if title is not None and not isinstance(title, str):
             raise ArgumentError("title", title, "text, or None for the built-in title")
-        if labels is not None and not isinstance(labels, Mapping):
-            raise ArgumentError("labels", labels, "a mapping from names to the text to show, or None")
+        given = checked_labels(labels)
         if ax is None:
             from matplotlib import pyplot
 
             ax = pyplot.subplots(layout="constrained")[1]
-        self.ax, self._title = ax, title
-        given = {str(key): str(text) for key, text in (labels or {}).items()}
+        self.ax, self._title = ax, None if title is None else marked(title)
         self._names = {**{axis_name(key): text for key, text in given.items()}, **given}
         figure: Any = ax.figure
         self._figure = figure
@@ -144,7 +150,17 @@ class Panel:
         if (longest + 4) * (len(texts) + 0.2) > self.width - 6.5 * self.small:
             slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
             self._tick_height = self.small + longest / 2
-        self.ax.set_xticks(positions, texts, **slant, **literal(*texts))
+        name_ticks(self.ax.xaxis, positions, texts, **slant)
+
+    def side_by_side(self, bars: Sequence[tuple[Any, Any, Any]]) -> list[Transform]:
+        """For each series of bars (x, low, high), a transform that moves it aside if any bars overlap."""
+        x, low, high = (np.concatenate(each) for each in zip(*bars, strict=True))
+        order = np.lexsort((low, x))
+        if not ((np.diff(x[order]) == 0) & (low[order][1:] <= high[order][:-1])).any():
+            return [self.ax.transData] * len(bars)
+        step = min(self.small / 2, 0.07 * self.width / len(bars))
+        shifts = step * (np.arange(len(bars)) - (len(bars) - 1) / 2)
+        return [offset_copy(self.ax.transData, self._figure, shift, units="points") for shift in shifts]
 
     def finish(
         self,
@@ -193,8 +209,9 @@ class Panel:
         if lines:
             note = "\n".join(lines)
             where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
-            look = {"fontsize": note_size, "color": GREY, **literal(note)}
-            ax.annotate(note, (side, 0), (shift, -below), **where, **look)
+            ax.annotate("", (side, 0), (shift, -below), fontsize=note_size, color=GREY, **where).set(
+                **literal(note)
+            )
         if entries:
             corner = offset_copy(ax.transAxes, self._figure, shift, -below - note_height, units="points")
             self._legend(entries, columns, size, (side, 0), corner)
@@ -246,7 +263,7 @@ class Panel:
             if isinstance(mark, Line2D):
                 mark.set_markersize(min(mark.get_markersize(), 0.8 * size))
         for shown, (_, text) in zip(legend.get_texts(), entries, strict=True):
-            shown.set(text=text, **literal(text))
+            shown.set(**literal(text))
 
     def _make_room(self, below: float) -> float:
         """Fit a subplot and its text into its part of a figure that has no layout engine to do so.

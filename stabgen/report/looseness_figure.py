@@ -94,7 +94,7 @@ def plot_looseness(
     ax.set(xscale="log", xlim=(least / margin, most * margin), ylim=(len(claims) - 0.4, -0.6))
     number_ticks(ax.xaxis, least / margin, most * margin)
     names = [_lane_name(panel.name(*claim), 24 if panel.compact else 28) for claim in claims]
-    ax.set_yticks(np.arange(len(claims)), names, **style.literal(*names))
+    style.name_ticks(ax.yaxis, range(len(claims)), names)
     # The lanes' names leave no room for the loss in the x label.
     notes = [loss_text(grid.cells, panel.renamed), *grid.notes()]
     return panel.finish("Looseness of each bound", "bound / measured", "", guides=key, notes=notes)

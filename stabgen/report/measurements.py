@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from stabgen.report.grid import as_text, describe_settings
+from stabgen.report.grid import as_text, as_texts, describe_settings
 from stabgen.report.names import (
-    WITHOUT_CHANGE,
+    WITH_CHANGE,
     WITHOUT_LOSS,
     axis_name,
     change_name,
@@ -22,7 +22,14 @@ from stabgen.text import counted, joined, number, shortened, upper_bound
 from stabgen.validation import ArgumentError
 
 # An upper bound is rounded up, and a lower estimate down.
-SIDES = {"gamma": "up", "l2_bound": "up", "proved_distance": "up", "observed_gamma": "down"}
+SIDES = {
+    "gamma": "up",
+    "l2_bound": "up",
+    "proved_distance": "up",
+    "observed_gamma": "down",
+    "attained_gamma": "down",
+}
+MAX_OWN = 6
 PICK_SETTINGS = ("m", "epsilon", "delta", "selector")
 
 
@@ -39,9 +46,17 @@ def quantities(cells: pd.DataFrame) -> list[str]:
     return [name for name in names if name not in ends]
 
 
+def own_quantities(cells: pd.DataFrame) -> list[str]:
+    """What was measured besides the risks and the stability, such as a user's quantities."""
+    built_in = (*RISKS, *WITH_CHANGE, "loss_variance", "one_class")
+    # A bound of `Run.with_bounds` has an empty error and no interval.
+    bounds = [name for name in cells.columns if f"{name}_se" in cells and f"{name}_low" not in cells]
+    return [name for name in quantities(cells) if name not in (*built_in, *bounds) and has(cells, name)]
+
+
 def main_quantities(cells: pd.DataFrame) -> list[str]:
     stability = [name for name in ("hypothesis_stability", "observed_gamma") if has(cells, name)]
-    return [*RISKS[:3], *["gap_quantile"] * has(cells, "gap_quantile"), *stability]
+    return [*RISKS[:3], *stability, *own_quantities(cells)[:MAX_OWN]]
 
 
 def has(cells: pd.DataFrame, column: str) -> bool:
@@ -86,7 +101,7 @@ def setting_columns(cells: pd.DataFrame) -> list[str]:
 
 def cell_names(cells: pd.DataFrame, ignoring: Sequence[str] = ()) -> "pd.Series[str]":
     """Such as "ridge, lam = 0.1, n = 100"."""
-    texts = cells[[key for key in setting_columns(cells) if key not in ignoring]].astype(object).map(as_text)
+    texts = as_texts(cells, (key for key in setting_columns(cells) if key not in ignoring))
     names = [describe_settings({str(k): text for k, text in row.items()}) for row in texts.to_dict("records")]
     return pd.Series(names, cells.index)
 
@@ -137,7 +152,7 @@ def notes(cells: pd.DataFrame, shown: Sequence[str]) -> Iterator[str]:
             rows = joined(sizes.dropna()).replace(" and ", " or ")
             yield f"True risks{which} were estimated, each on {rows}."
     measured = cells[cells["change"] != ""]
-    if len(measured) and not set(shown) <= set(WITHOUT_CHANGE):
+    if len(measured) and set(shown) & set(WITH_CHANGE):
         changes = measured["change"].map(lambda change: change_name([change]))
         yield f"Stability was measured by {_by_learner(measured, changes)}."
         if "observed_gamma" in shown:

@@ -1,6 +1,6 @@
 """An estimate with its standard error or its interval, to the digits that they support.
 
-Rounding never makes either smaller. A sign ± always stands before a standard error.
+Rounding never makes either smaller. A sign ± stands before a standard error, which an exact value lacks.
 """
 
 import math
@@ -36,6 +36,8 @@ def rounded(
     Rounded(estimate='1.24', low='', high='', se='', exponent=-7)
     """
     estimate, low, high, se = float(estimate), float(low), float(high), float(se)
+    if se <= 1e-13 * abs(estimate):  # every dataset gave this value, but for a float's rounding
+        se = math.nan
     has_se = math.isfinite(se)
     reaches = [abs(end - estimate) for end in (low, high) if math.isfinite(end)]
     half = se if has_se else sum(reaches) / max(len(reaches), 1)
@@ -64,7 +66,7 @@ def rounded(
 
     middle = at(estimate, side)
     if has_se:
-        centre = text(middle) if middle or not se else f"{abs(middle).scaleb(-exponent):f}"
+        centre = text(middle) if middle else f"{abs(middle).scaleb(-exponent):f}"
         return Rounded(centre, se=text(at(se, "up")), exponent=exponent)
     if not (math.isnan(low) or math.isnan(high)):
         return Rounded(text(middle), end(low, "down"), end(high, "up"), exponent=exponent)

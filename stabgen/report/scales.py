@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from stabgen.report.layout import Panel, text_width
 from stabgen.report.style import LARGEST, SMALLEST
 from stabgen.text import number, power_of_ten
-from stabgen.validation import Floats
+from stabgen.validation import ArgumentError, Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,22 +47,31 @@ class XPositions:
 
 
 def set_x_axis(
-    panel: Panel, texts: "pd.Series[str]", values: "pd.Series[float] | None", *, prefer_log: bool = True
+    panel: Panel,
+    texts: "pd.Series[str]",
+    values: "pd.Series[float] | None",
+    scale: str | None = None,
+    *,
+    prefer_log: bool = True,
 ) -> XPositions:
     """Set up the horizontal axis for a setting's ``values``, or for its ``texts`` if it has no order.
 
     A log axis has 0 and infinity at its ends. Values that no scale can show are spaced evenly, in order.
     """
     if values is None:
+        if scale:
+            raise ArgumentError("xscale", scale, "None where x is not a column of numbers")
         return _by_name(panel, texts)
     finite = np.isfinite(values)
     sizes = values[finite & (values != 0)].abs()
     steps = np.diff(np.unique(values[finite]))
     are_distinct = not steps.size or steps.sum() > 1e-6 * sizes.max()
     is_drawable = are_distinct and sizes.between(SMALLEST, LARGEST).all()
-    if is_drawable and (values >= 0).all():
+    if scale and not (is_drawable and (values >= 0 if scale == "log" else finite).all()):
+        raise ArgumentError("xscale", scale, "a scale that can show every value of x, or None")
+    if is_drawable and (values >= 0).all() and scale != "linear":
         is_wide = len(sizes) > 0 and sizes.max() >= (8 if (values > 0).all() else 50) * sizes.min()
-        if prefer_log or is_wide or not finite.all():
+        if scale or prefer_log or is_wide or not finite.all():
             return _logarithmic(panel, values)
     if is_drawable and finite.all() and steps.size:
         return _linear(panel, values)

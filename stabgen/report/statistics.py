@@ -12,9 +12,10 @@ from matplotlib.lines import Line2D
 
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.report import style
+from stabgen.report.curves import without_rounding
 from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, loss_suffix
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.names import UNCERTAINTY, axis_name, quantity_name
+from stabgen.report.names import UNCERTAINTY, axis_name, statistic_name
 from stabgen.report.scales import XPositions, number_ticks, set_x_axis
 from stabgen.report.style import COLOURS, DARK, MARKERS, RED, LegendEntries
 from stabgen.report.tally import CLEAR
@@ -57,8 +58,7 @@ PICK_RISK = Statistic(
 
 def further_statistic(name: str) -> Statistic:
     """Any other statistic that a bound of the config is about."""
-    label = STATISTICS[name].meaning.removeprefix("the ") if name in STATISTICS else quantity_name(name)
-    return Statistic(name, "Further bounds", label.replace("1 - delta", "1 − δ"), PICK_AXES)
+    return Statistic(name, "Further bounds", statistic_name(name), PICK_AXES)
 
 
 def line_styles(checks: pd.DataFrame) -> dict[tuple[str, str], Any]:
@@ -111,11 +111,11 @@ def draw(
 
     groups, series, guides = _colour_groups(grid, lines, [x, *unused]), LegendEntries(), LegendEntries()
     notes = grid.notes([*unused, x, *["delta"] * ("quantile" not in statistic.name)])
+    bars = (own if intervals else _with_bars(own, 1)).assign(x=x_axis.positions)
+    parts = [bars.loc[np.concatenate(members)] for members in groups.values()]
+    moves = panel.side_by_side([(part["x"], part["low"], part["high"]) for part in parts])
     for index, (name, members) in enumerate(groups.items()):
-        shift = (index - (len(groups) - 1) / 2) * 0.08 * x_axis.by_name
-        mark = _measured(
-            panel, own if intervals else _with_bars(own, 1), members, x_axis, bottom, index, shift
-        )
+        mark = _measured(panel, bars, members, x_axis, bottom, index, moves[index])
         if (own["estimate"][np.concatenate(members)] <= ax.get_ylim()[1]).any():
             series.append((mark, name or "measured"))
     off_scale = []
@@ -127,7 +127,13 @@ def draw(
             guides.append((Line2D([], [], color=DARK, linestyle=dashes, linewidth=1.3), label))
         else:
             off_scale.append(label)
-    guides += _marks(panel, checks, x_axis, bottom)
+    guides += _marks(
+        panel,
+        checks,
+        x_axis,
+        bottom,
+        {cell: move for part, move in zip(parts, moves, strict=True) for cell in part.index},
+    )
     guides += [(band, "vacuous") for band in ax.patches if band.get_gid() == "vacuous"][:1]
     notes[0] = "; ".join(filter(None, [notes[0], f"bars are {UNCERTAINTY[intervals]}"]))
     notes += [f"Off the scale: {joined(off_scale)}"] * bool(off_scale)
@@ -174,7 +180,7 @@ def _scale(ax: Axes, rows: pd.DataFrame, limits: Floats, largest: float) -> floa
     values = np.concatenate([lows, rows["estimate"], rows["high"] / 3, rows["high"], limits])
     noise = np.concatenate([np.zeros(len(lows), bool), rows["low"] <= 0, rows["low"] > 0])
     values[: len(noise)][noise] = np.nan
-    values = values[np.isfinite(values) & (values > style.SMALLEST)]
+    values = values[np.isfinite(values) & (without_rounding(values) > style.SMALLEST)]
     estimates = rows["estimate"][rows["estimate"] < style.LARGEST]
     unit = largest if largest < np.inf else max([1.0, *(100 * estimates)])
     least, most = (min(values.min(), unit), values.max()) if len(values) else (0.1 * unit, unit)
@@ -201,23 +207,22 @@ def _measured(
     x_axis: XPositions,
     bottom: float,
     index: int,
-    shift: float,
+    transform: Any,
 ) -> Line2D:
     ax, colour, crowded = panel.ax, COLOURS[index], len(rows) > 150
     size = 3.2 if panel.compact else 4.5
     paths = _paths(rows["estimate"].where(rows["estimate"].between(bottom, style.LARGEST)), lines, x_axis)
-    ax.add_collection(LineCollection(paths, colors=colour, linewidths=0.6 if crowded else 1.4), autolim=False)
+    moved: dict[str, Any] = {"color": colour, "transform": transform}
+    ax.add_collection(LineCollection(paths, linewidths=0.6 if crowded else 1.4, **moved), autolim=False)
     rows = rows.loc[np.concatenate(lines)]
-    x = x_axis.positions[rows.index].to_numpy() + shift
+    x = rows["x"].to_numpy()
     low, high = (rows[end].clip(bottom / 10, style.LARGEST).to_numpy() for end in ("low", "high"))
-    ax.vlines(x, low, high, color=colour, linewidth=0.5 if crowded else 1)
+    ax.vlines(x, low, high, linewidth=0.5 if crowded else 1, **moved)
     shown = rows["estimate"].where(rows["estimate"].between(bottom, style.LARGEST)).to_numpy()
-    look: dict[str, Any] = {"color": colour, "marker": MARKERS[index]}
-    ax.plot(x, shown, linestyle="none", markersize=2 if crowded else size, zorder=3, **look)
-    below = x[rows["estimate"] < bottom]
-    if len(below):
-        ax.plot(below, np.full(len(below), bottom), "v", color=colour, markerfacecolor="white", clip_on=False)
-    return Line2D([], [], markersize=size, **look)
+    ax.plot(x, shown, MARKERS[index], markersize=2 if crowded else size, zorder=3, **moved)
+    if len(below := x[rows["estimate"] < bottom]):
+        ax.add_line(style.below_axis(below, bottom, **moved))
+    return Line2D([], [], markersize=size, color=colour, marker=MARKERS[index])
 
 
 def _bounds(
@@ -244,15 +249,22 @@ def _bounds(
         ax.add_collection(LineCollection(paths, colors=colour, linestyles=[dashes], lw=width), autolim=False)
 
 
-def _marks(panel: Panel, checks: pd.DataFrame, x_axis: XPositions, bottom: float) -> LegendEntries:
+def _marks(
+    panel: Panel, checks: pd.DataFrame, x_axis: XPositions, bottom: float, moves: dict[int, Any]
+) -> LegendEntries:
+    """A ring around each point that violates a bound. ``moves`` has the transform of each cell's point."""
     key, violated = LegendEntries(), checks[checks["verdict"] == "violated"]
     for (_, rows), marker in zip(violated.groupby(["claim", "title"], sort=False), cycle("osD^")):
-        look: dict[str, Any] = {"markersize": 10, "markerfacecolor": "none", "markeredgewidth": 1.2}
-        where = x_axis.positions[rows["cell"]].to_numpy(), rows["estimate"].to_numpy()
         first = rows.iloc[0]
-        (ring,) = panel.ax.plot(*where, marker, color=DARK if first["known_false"] else RED, zorder=4, **look)
+        look: dict[str, Any] = {
+            "markersize": 10,
+            "markerfacecolor": "none",
+            "markeredgewidth": 1.2,
+            "zorder": 4,
+        }
+        look["color"] = DARK if first["known_false"] else RED
+        for _, part in rows.groupby(rows["cell"].map(moves).map(id), sort=False):
+            where = x_axis.positions[part["cell"]].to_numpy(), part["estimate"].to_numpy()
+            (ring,) = panel.ax.plot(*where, marker, transform=moves[part["cell"].iloc[0]], **look)
         key.append((ring, f"violates {panel.name(first['claim'], first['title'])}"))
-    if (checks["estimate"] < bottom).any():
-        triangle = Line2D([], [], color=DARK, marker="v", linestyle="none", markerfacecolor="white")
-        key.append((triangle, "below the axis"))
-    return key
+    return key + [(style.below_axis(), "below the axis")] * bool((checks["estimate"] < bottom).any())

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from stabgen.report import style
 from stabgen.report.checks import claim_pair
-from stabgen.report.grid import as_text, cell_notes, describe_settings, loss_text
+from stabgen.report.grid import as_texts, cell_notes, describe_settings, loss_text
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.measurements import chosen_rows, setting_columns, swept_keys
 from stabgen.report.scales import number_ticks
@@ -94,7 +94,7 @@ def draw_steps(
     keys = dict.fromkeys(
         ["label", "population", *swept_keys(cells), *setting_columns(cells), "loss", "gamma_source"]
     )
-    texts = cells[list(keys)].astype(object).map(as_text)
+    texts = as_texts(cells, keys)
     varying = [key for key in keys if texts[key].nunique() > 1]
     heights, size = np.arange(len(STEPS)), 3.5 if panel.compact else 5.5
     for index, cell in enumerate(factors.index):
@@ -117,7 +117,7 @@ def draw_steps(
     names = [style.drawable(panel.name(*pair), 24) for pair in zip(STEPS, defaults, strict=True)]
     if panel.compact:
         names = [name.replace(", ", ",\n") for name in names]
-    ax.set_yticks(heights, names, linespacing=0.9, **style.literal(*names))
+    style.name_ticks(ax.yaxis, heights, names, linespacing=0.9)
     kinds = [(DARK, "guarantee")] * bool(
         ((cells["gamma_source"] == "proved") & factors["paper"].notna()).any()
     )

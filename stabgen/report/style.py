@@ -1,10 +1,17 @@
 """Colours, line styles and the handling of text that every figure shares. Users' text stays text."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 
+from stabgen.report.curves import LARGEST as LARGEST
+from stabgen.report.curves import SMALLEST as SMALLEST
+from stabgen.report.names import MATHEMATICS
 from stabgen.text import shortened
 
 # Okabe and Ito's colours without the yellow. Markers repeat the distinction for print in grey.
@@ -15,22 +22,43 @@ DARK, GREY, RED, VACUOUS, HIGHLIGHT = "#222222", "#666666", "#D55E00", "#E6E6E6"
 PAPER_STYLE, OWN_STYLE = (0, (5, 2)), (0, (1, 1.4))
 # For the bounds that a config adds.
 FURTHER_STYLES = ((0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (4, 1.2, 1, 1.2, 1, 1.2)), (0, (1, 4)))
-# Beyond these, matplotlib's margins and ticks overflow.
-SMALLEST, LARGEST = 1e-100, 1e100
 
 LegendEntries = list[tuple[Artist, str]]
 
 
-def literal(*texts: str) -> dict[str, Any]:
-    """Properties that keep ``texts`` from being read as mathematics.
+def below_axis(x: Any = (), bottom: float = 0, **look: Any) -> Line2D:
+    """Marks on the edge for values that lie below the axis, or with no ``x`` their entry in a legend."""
+    look = {"color": DARK, "marker": "v", "markerfacecolor": "white", "linestyle": "none", **look}
+    return Line2D(x, [bottom] * len(x), clip_on=False, zorder=3, **look)
+
+
+def has_mathematics(text: str) -> bool:
+    return not MATHEMATICS.keys().isdisjoint(text)
+
+
+def literal(text: str) -> dict[str, Any]:
+    """The properties of a matplotlib text that shows ``text``, with mathematics only where a `Tex` was.
 
     Mathtext stays on where it can do no harm, so that a later ``ax.set_xlabel("$n$")`` works.
     """
-    return {"usetex": False, "parse_math": not any("$" in text for text in texts)}
+    if not has_mathematics(text):
+        return {"text": text, "usetex": False, "parse_math": "$" not in text}
+    spellings = {"$": r"\$", "\\": r"$\backslash$"} | MATHEMATICS
+    return {"text": "".join(spellings.get(each, each) for each in text), "usetex": False, "parse_math": True}
+
+
+def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[str], **look: Any) -> None:
+    texts = list(map(literal, names))
+    axis.set_ticks(list(positions), [text["text"] for text in texts], **look)
+    for label, text in zip(axis.get_ticklabels(), texts, strict=True):
+        label.set(**text)
 
 
 def drawable(text: str, limit: int = 48) -> str:
     """``text``, cut to fit, with a code point for each character that the figure's fonts lack."""
+    if has_mathematics(text):
+        runs = ((is_tex, "".join(run)) for is_tex, run in groupby(text, MATHEMATICS.__contains__))
+        return "".join(run if is_tex else drawable(run, limit) for is_tex, run in runs)
     if not text.isascii():
         families = (font_manager.FontProperties(family=[family]) for family in rcParams["font.family"])
         fonts = [font_manager.get_font(font_manager.findfont(family)) for family in families]

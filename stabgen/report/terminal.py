@@ -42,7 +42,11 @@ def _spelt(text: str) -> str:
     '2 gamma <= 2.5e-7 +- 1e8'
     """
     text = _POWER.sub(lambda found: f"{'' if found[1] else '1'}e{found[2].translate(_EXPONENTS)}", text)
-    return re.sub(r"(?<=\d)(?=γ)", " ", text).translate(_SPELLINGS).replace("Vondrák", "Vondrak")
+    return (
+        re.sub(r"(?<=\d)(?=γ)", " ", text.replace("√n", "√(n)"))
+        .translate(_SPELLINGS)
+        .replace("Vondrák", "Vondrak")
+    )
 
 
 def _paragraphs(*texts: str) -> str:
@@ -70,7 +74,7 @@ def summary_text(results: RunResults, intervals: bool = False) -> str:
 def _measurements(results: RunResults, intervals: bool) -> Iterator[str]:
     for study in results.studies:
         shown = measurements.main_quantities(study.cells)
-        shown = shown[1:] if len(shown) > 3 else shown  # the line has no room for all
+        shown = shown[(len(shown) > 3) + (len(shown) > 5) :]  # the line has no room for all
         header, rows = measurements.table(study.cells, shown, intervals)
         name = f" in {shortened(study.name, 50)}" * (len(results.studies) > 1)
         table = DisplayTable(

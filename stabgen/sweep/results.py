@@ -18,12 +18,13 @@ from stabgen.simulation.judging import judge
 from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS, Outcome, checks_table
 from stabgen.simulation.summary import LEADING, OUTDATED, RISKS, STUDENT, SUFFIXES, TRAILING, summarise
 from stabgen.simulation.tail.measure import tail_frame, with_tail
+from stabgen.stability.measures import BY_NAME
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.manifest import CellRecord, Manifest
 from stabgen.sweep.old_outcomes import upgraded_outcome
 from stabgen.sweep.schema import listed
 from stabgen.sweep.trial_files import is_intact, read_gaps, read_measurements, read_table
-from stabgen.validation import ArgumentError, Floats, flag, whole_numbers
+from stabgen.validation import POSITIVE, ArgumentError, Floats, flag, whole_numbers
 
 # These have no column among the swept keys of checks.csv, which has one for each of them anyway.
 _SWEPT_SETTINGS = ("epsilon", "delta", "selector")
@@ -155,6 +156,77 @@ class Run(DisplaysAsTable):
             judged.append(Outcome(outcome.info, summary, judge(asked, measured, summary)))
         return self.table(judged).drop(columns="cell")
 
+    def with_bounds(self) -> pd.DataFrame:
+        """`cells`, with a further column for each claim's bound, to draw with `report.plot_curve`.
+
+        Returns
+        -------
+        DataFrame
+            A bound's column has the claim's name, and is NaN where the claim does not apply.
+        """
+        cells, found = self.cells, {}
+        for name, rows in self.table().groupby("claim", sort=False):
+            if name not in cells:  # its empty error marks it as an outcome, and not a setting
+                found |= {name: rows.set_index("cell")["bound"], f"{name}_se": math.nan}
+        ends = list(TRAILING)
+        return pd.concat([cells.drop(columns=ends), pd.DataFrame(found, cells.index), cells[ends]], axis=1)
+
+    def rate(
+        self, y: str | Sequence[str], x: str = "n", *, cells: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Fit a power law, ``coefficient * x ** exponent``, to each line of `report.plot_curve`.
+
+        The fit is by weighted least squares on the logarithms. The exponent's error allows for cells that
+        share their datasets, and grows if the points scatter by more than their own errors.
+
+        Parameters
+        ----------
+        y : str or list of str
+            Quantities of `cells`, or the names of claims for their bounds.
+        x : str, default "n"
+            A column of numbers, such as ``"learner.lam"``.
+        cells : DataFrame, optional
+            The rows of `cells` to fit, such as ``run.cells.query("n >= 100")``.
+
+        Returns
+        -------
+        DataFrame
+            A row for each ``curve`` and ``quantity``, with ``exponent``, ``exponent_se``, ``coefficient``,
+            the number of ``points`` used, whether the law ``fits``, and a ``note`` that says why not.
+
+        Raises
+        ------
+        ValueError
+            If ``x`` or ``y`` is not a column of numbers, or ``cells`` are not rows of this run.
+
+        Examples
+        --------
+        >>> import stabgen, tempfile
+        >>> config = {"population": "bernoulli", "learner": "mean", "n": [100, 300, 1000], "trials": 30}
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = stabgen.run(config, folder, report=False)
+        ...     rates = stabgen.load(folder).rate("gamma")
+        >>> rates[["curve", "exponent", "fits"]].round(2).values.tolist()
+        [['mean', -1.0, True]]
+        """
+        from stabgen.report.rates import rate_table
+
+        chosen = self._chosen(cells)
+        return rate_table(chosen, x, y, lambda at, name: self._per_dataset(int(chosen.index[at]), name))
+
+    def _chosen(self, cells: pd.DataFrame | None) -> pd.DataFrame:
+        from stabgen.report.measurements import chosen_rows
+
+        if (chosen := chosen_rows(self.with_bounds(), cells)).empty:
+            raise ValueError("There is no finished cell to show. Resume the run, or check the filter.")
+        return chosen
+
+    def _per_dataset(self, index: int, name: str) -> Floats | None:
+        """The values whose mean gives a quantity of one cell, if they were stored."""
+        trials = self.trials(index).eval("gap = true_risk - empirical_risk").eval("squared_gap = gap ** 2")
+        column = trials.get(BY_NAME[name].column if name in BY_NAME else name)
+        return None if column is None else column.to_numpy(float)
+
     def to_latex(
         self,
         columns: Sequence[str] | None = None,
@@ -162,32 +234,42 @@ class Run(DisplaysAsTable):
         cells: pd.DataFrame | None = None,
         labels: Mapping[str, str] | None = None,
         intervals: bool = False,
+        verdicts: bool = False,
+        width: float | None = 345,
     ) -> str:
-        r"""Write the measurements as a LaTeX table, with a row for each cell.
+        r"""Write the measurements as a LaTeX table with a row for each cell, or the verdicts on each claim.
 
         Each quantity comes with its standard error, to the digits that this supports. Errors and upper bounds
         are rounded up. Notes under the table name the loss, and say whether true risks were estimated, how
-        stability was measured, and which gammas are only claimed.
+        stability was measured, and what each gamma and bound rests on.
 
         Parameters
         ----------
         columns : list of str, optional
-            Columns of `cells`, without the errors and the ends of intervals. By default, the settings that
-            tell the cells apart, the gap, either the measured stability or the risks, and any gamma.
-            Where the notes could not say which row has which loss or change, that column is added.
+            Columns of `cells`, without the errors and the ends of intervals, and names of claims for their
+            bounds. By default, the settings that tell the cells apart, the gap, either the measured stability
+            or the risks, your own quantities, and any gamma. Where the notes could not say which row has
+            which loss or change, that column is added.
         cells : DataFrame, optional
             The rows of `cells` to show, in their order, such as ``run.cells.query("n >= 100")``. They
             must keep their index and their values.
         labels : mapping of str to str, optional
-            New names for columns, learners, populations or losses, such as ``{"learner.lam": "λ"}``. Like
-            all names they are text, and never LaTeX commands.
+            New names for columns, claims, learners, populations or losses, such as ``{"learner.lam": "λ"}``.
+            They are text, and only a `report.Tex` is LaTeX.
         intervals : bool, default False
             Whether to give the 99.9% intervals, rounded outwards, in place of the standard errors.
+        verdicts : bool, default False
+            Whether to give a row for each claim, with the number of cells that gave each verdict. Then
+            ``columns`` chooses the claims.
+        width : float or None, default 345
+            The width of the text in points; the default is that of LaTeX's ``article``. A wider table gets
+            headings of several lines and smaller print, and then goes on in a further ``tabular``, as a long
+            one does. None gives one plain ``tabular`` of any size.
 
         Returns
         -------
         str
-            A ``tabular`` environment in ASCII, which needs ``\usepackage{booktabs}`` alone.
+            The table, which needs ``\usepackage{booktabs}`` alone.
 
         Raises
         ------
@@ -205,12 +287,16 @@ class Run(DisplaysAsTable):
         \toprule
         learner & $n$ & gap \\
         """
-        from stabgen.report.latex import latex_table
-        from stabgen.report.measurements import chosen_rows
+        from stabgen.report.latex import cells_table, verdicts_table
 
-        if (cells := chosen_rows(self.cells, cells)).empty:
-            raise ValueError("There is no finished cell to show. Resume the run, or check the filter.")
-        return latex_table(cells, columns, labels, flag("intervals", intervals))
+        chosen, checks = self._chosen(cells), self.table()
+        checks, width = (
+            checks[checks["cell"].isin(chosen.index)],
+            width if width is None else POSITIVE.number("width", width),
+        )
+        if flag("verdicts", verdicts):
+            return verdicts_table(checks, columns, labels, width)
+        return cells_table(chosen, checks, columns, labels, flag("intervals", intervals), width)
 
     def table(self, outcomes: Sequence[Outcome] | None = None) -> pd.DataFrame:
         """The columns of ``checks.csv``, then ``cell``, which is the index in `cells`."""
@@ -264,8 +350,10 @@ class Run(DisplaysAsTable):
         return table
 
     def _display_table(self) -> DisplayTable:
-        cells = self.cells
-        swept = list(cells.columns[len(LEADING) + 1 : list(cells.columns).index(RISKS[0])])
+        from stabgen.report.grid import as_text
+        from stabgen.report.measurements import swept_keys
+
+        cells, swept = self.cells, swept_keys(self.cells)
         varying = [name for name in ("study", "population", "m", *swept) if cells[name].nunique() > 1]
         shown = [*varying, "label", "loss", "n", *RISKS[:3]]
         notes = [
@@ -278,6 +366,7 @@ class Run(DisplaysAsTable):
             title=f"Run {self.name}",
             header=["cell", *shown],
             rows=cells[shown]
+            .map(lambda value: as_text(value) if isinstance(value, str) else value)
             .reset_index()
             .astype(object)
             .where(lambda x: x.notna(), None)

@@ -144,3 +144,60 @@ def test_a_label_that_must_be_cut_still_says_that_losses_differ(cells):
     labels = {"squared": "mean squared error", "zero_one": "classification error rate"}
     report.plot_curve(cells, y=["true_risk", "empirical_risk"], ax=ax, labels=labels)
     assert "losses differ" in " ".join(ax.get_ylabel().split())
+
+
+def test_scales_on_request(cells):
+    ax = curve(cells, xscale="linear", yscale="linear")
+    assert (ax.get_xscale(), ax.get_yscale()) == ("linear", "linear")
+    ax = curve(cells[:3].assign(n=[3, 4, 5], gap=[0.2, 0.3, -0.1]), xscale="log", yscale="log")
+    assert (ax.get_xscale(), ax.get_yscale(), legend(ax)[-1]) == ("log", "log", "below the axis")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"yscale": "logarithmic"}, "one of log, linear"),
+        ({"x": "label", "xscale": "log"}, "not a column of numbers"),
+        ({"x": "label", "rate": True}, "a column of numbers"),
+        ({"theory": lambda n: 1 / n}, "a mapping from names to functions"),
+        ({"theory": {"mine": lambda n: n / 0}}, "theory 'mine'"),
+        ({"title": report.Tex(r"$\nonsense$")}, "A Tex label.*nonsense"),
+    ],
+)
+def test_bad_options(cells, options, message):
+    with pytest.raises(ValueError, match=message):
+        curve(cells, **options)
+
+
+@pytest.mark.parametrize(
+    "gaps", [[0.035, 0.021, 0.009, 1e-32], [0.1, 1e-3, 1e-5, 0], [0.1, 1e-3, 1e-5, -1e-18]]
+)
+def test_a_zero_does_not_flatten_the_other_values(gaps):
+    ax = curve(pd.DataFrame({"n": [3, 5, 8, 20], "gap": gaps}))
+    heights = (ax.transData - ax.transAxes).transform(list(zip([3, 5, 8], gaps, strict=False)))[:, 1]
+    assert (np.diff(heights) < -0.2).all()
+
+
+def test_bars_that_would_overlap_stand_side_by_side(cells):
+    ax = curve(cells)
+    places = [bars.get_transform().transform(bars.get_segments()[0])[0, 0] for bars in ax.collections]
+    assert (np.diff(places) > 3 * ax.figure.dpi / 72).all()
+    apart = curve(cells.eval("gap_se = gap / 100"))
+    assert all(line.get_transform() == apart.transData for line in apart.lines)
+
+
+def test_only_a_tex_label_is_mathematics(cells):
+    labels = {"learner.lam": report.Tex(r"$\lambda, \; x$"), "n": "$n$", "gap": report.Tex(r"$\Delta$")}
+    ax = curve(cells[:6].assign(label="$5 or $6\\"), labels=labels, title=report.Tex("$a^2$"))
+    assert legend(ax)[0] == r"\$5 or \$6$\backslash$, $\lambda, \; x$ = 0.1"
+    assert (ax.get_ylabel(), ax.get_title()) == (r"$\Delta$ (squared loss)", "$a^2$")
+    texts = [ax.get_legend().get_texts()[0], ax.yaxis.label, ax.title, ax.xaxis.label]
+    assert [text.get_parse_math() for text in texts] == [True, True, True, False]
+    names = curve(cells, x="label", labels={"ridge": report.Tex("$r$"), "net": "$x$"}).get_xticklabels()
+    assert [(name.get_text(), name.get_parse_math()) for name in names] == [("$r$", True), ("$x$", False)]
+
+
+def test_a_setting_that_follows_n_reads_as_a_formula(cells):
+    rules = ["{scale: 0.5, power: -0.5}", "{power: 1}", "{power: -0.25, scale: 2}"]
+    ax = curve(cells[:3].assign(**{"learner.lam": rules}))
+    assert legend(ax) == ["ridge, lam = 0.5/√n", "ridge, lam = n", "ridge, lam = 2/n^0.25"]
