@@ -12,11 +12,11 @@ from matplotlib.lines import Line2D
 
 from stabgen.report import grid
 from stabgen.report.checks import replace_one_only
-from stabgen.report.curves import IMPLIED, LARGEST, MINOR, SMALLEST, Curves, without_rounding
+from stabgen.report.curves import IMPLIED, MINOR, Curves, without_rounding
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.names import UNCERTAINTY, WITH_CHANGE, WITHOUT_LOSS, axis_name, marked, quantity_name
 from stabgen.report.rates import Rate, rates
-from stabgen.report.rounding import estimate_text
+from stabgen.report.rounding import LARGEST, SMALLEST, estimate_text
 from stabgen.report.scales import number_ticks, set_x_axis
 from stabgen.report.style import (
     COLOURS,

@@ -8,12 +8,11 @@ import pandas as pd
 
 from stabgen.report import grid
 from stabgen.report.names import WITH_CHANGE
+from stabgen.report.rounding import LARGEST
 from stabgen.simulation.summary import RISKS, SUFFIXES
 from stabgen.text import joined
 from stabgen.validation import ArgumentError, one_of
 
-# Beyond these, matplotlib's margins and ticks overflow.
-SMALLEST, LARGEST = 1e-100, 1e100
 # Columns that follow from a setting, whose cells may share a colour along it but not a line.
 IMPLIED = {
     "label": ("learner", "gamma_source", "change", "m", "loss_bound"),

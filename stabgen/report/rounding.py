@@ -7,6 +7,8 @@ import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import NamedTuple
 
+# Beyond these, matplotlib's margins and ticks overflow.
+SMALLEST, LARGEST = 1e-100, 1e100
 _MAX_DIGITS = 4
 _ROUNDINGS = {"up": ROUND_CEILING, "down": ROUND_FLOOR, "": ROUND_HALF_EVEN}
 

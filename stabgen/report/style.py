@@ -9,9 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
-from stabgen.report.curves import LARGEST as LARGEST
-from stabgen.report.curves import SMALLEST as SMALLEST
 from stabgen.report.names import MATHEMATICS
+from stabgen.report.rounding import LARGEST as LARGEST
+from stabgen.report.rounding import SMALLEST as SMALLEST
 from stabgen.text import shortened
 
 # Okabe and Ito's colours without the yellow. Markers repeat the distinction for print in grey.
