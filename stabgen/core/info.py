@@ -1,10 +1,12 @@
 """What is known about a cell besides its trials. It is plain data, so a stored run can be judged again."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Change = Literal["remove", "replace"]
+# It ends the column of a setting that follows n, which is therefore no axis of its own.
+AT_N = "_at_n"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,8 @@ class CellInfo:
         The most that a prediction can change.
     proved_distance : float or None
         The most that the change can move the weights, where that is proved.
+    linked : dict
+        The value of each setting of the population that follows n, by the name of its column.
     """
 
     population: str
@@ -62,6 +66,7 @@ class CellInfo:
     left_out: int = 0
     prediction_range: float = math.inf
     proved_distance: float | None = None
+    linked: dict[str, float] = field(default_factory=dict, hash=False)
 
     @property
     def has_gamma(self) -> bool:

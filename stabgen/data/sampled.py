@@ -68,6 +68,9 @@ class SampledPopulation:
             raise ArgumentError("sample", sample, "a function f(n, rng) that returns X, y")
         if not isinstance(params, Mapping | None):
             raise ArgumentError("params", params, "a mapping from parameter names to values")
+        if any(isinstance(item, Mapping) and "of_n" in item for item in (params or {}).values()):
+            hint = "To follow n, give the population as a mapping: {'name': sample, 'params': params}."
+            raise ArgumentError("params", params, "free of of_n in a SampledPopulation", hint)
         if not isinstance(name, str | None):
             raise ArgumentError("name", name, "text")
         self.sample = partial(sample, **params) if params else sample
@@ -186,11 +189,6 @@ def imported(
     *, sample: Any, params: Mapping[str, Any] | None = None, test_size: int = TEST_SIZE
 ) -> SampledPopulation:
     """The population of a user's ``sample(n, rng, **params)``, or of its dotted path."""
-    if isinstance(params, Mapping) and any(
-        isinstance(item, Mapping) and "of_n" in item for item in params.values()
-    ):
-        hint = "Test samples have another size, and must come from the same distribution."
-        raise ArgumentError("params", params, "free of of_n in a population", hint)
     allowed = "the dotted path of a function f(n, rng)"
     function = locate("sample", sample, allowed) if isinstance(sample, str) else sample
     return SampledPopulation(function, test_size, params=params)

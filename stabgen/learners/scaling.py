@@ -1,8 +1,9 @@
 """Settings that depend on the size of a dataset: ``{scale: 2, power: -0.5}`` is 2 / sqrt(n)."""
 
 import inspect
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from stabgen.validation import FINITE, POSITIVE, ArgumentError, flag
@@ -13,10 +14,10 @@ class OfN(float):
 
 
 def settings_at(n: int, settings: Mapping[str, Any], keys: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
-    """A learner's ``settings`` with each rule evaluated. Those declared as whole numbers are rounded."""
+    """A part's ``settings`` with each rule evaluated. Those declared as whole numbers are rounded."""
     evaluated = dict(settings)
     for key, value in settings.items():
-        declared = str(keys[key].annotation) if key in keys else ""
+        declared = _declared(key, keys)
         if key == "params" or (isinstance(value, Mapping) and "of_n" in value):
             evaluated[key] = _inside_params(key, value, n)
         elif isinstance(value, Mapping) and (
@@ -25,9 +26,42 @@ def settings_at(n: int, settings: Mapping[str, Any], keys: Mapping[str, inspect.
             evaluated[key] = _evaluated(key, value, n)
         if isinstance(number := evaluated[key], OfN):
             is_count = key == "bag_size" and number >= 1  # below 1 it is a share
-            is_whole = is_count or (re.search(r"\bint\b", declared) and "float" not in declared)
-            evaluated[key] = whole(number) if is_whole else float(number)
+            evaluated[key] = whole(number) if is_count or _is_whole(declared) else float(number)
     return evaluated
+
+
+def for_function(value: Any, keys: Mapping[str, inspect.Parameter], declared: str = "") -> Any:
+    """Evaluated ``params`` as plain numbers, for a function with these ``keys``.
+
+    A whole value becomes an int, which can serve as a size. Only an annotation rounds any other.
+    """
+    if type(value) is dict:
+        return {key: for_function(item, {}, _declared(key, keys)) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(for_function(item, {}, declared) for item in value)
+    if not isinstance(value, OfN):
+        return value
+    is_whole = _is_whole(declared) or (
+        math.isclose(value, whole(value), rel_tol=1e-12) and "float" not in declared
+    )
+    return whole(value) if is_whole else float(value)
+
+
+def values_of_rules(given: Any, evaluated: Any, path: str) -> Iterator[tuple[str, float]]:
+    """The dotted path of each rule in the settings ``given``, with the number that it became."""
+    if isinstance(given, Mapping) and isinstance(evaluated, int | float):
+        yield path, evaluated
+    elif isinstance(given, Mapping | list | tuple):
+        for key in given if isinstance(given, Mapping) else range(len(given)):
+            yield from values_of_rules(given[key], evaluated[key], f"{path}.{key}")
+
+
+def _declared(key: str, keys: Mapping[str, inspect.Parameter]) -> str:
+    return str(keys[key].annotation) if key in keys else ""
+
+
+def _is_whole(declared: str) -> bool:
+    return bool(re.search(r"\bint\b", declared)) and "float" not in declared
 
 
 def whole(number: float) -> int:

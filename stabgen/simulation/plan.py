@@ -17,7 +17,7 @@ from stabgen.learners import requirements
 from stabgen.simulation.claims import resolve_claims
 from stabgen.simulation.judging import applies, bound_at
 from stabgen.simulation.quantities import check_quantities, resolve_quantities
-from stabgen.simulation.registry import build_population, requested_learner
+from stabgen.simulation.registry import build_population, population_at, requested_learner
 from stabgen.simulation.request import Request
 from stabgen.simulation.selectors import Selector
 from stabgen.simulation.settings import FURTHER, Settings
@@ -48,6 +48,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     selector, claims = Selector.resolve(given.selector), resolve_claims(given.bounds)
     quantities = resolve_quantities(given.quantities, [claim.name for claim in claims])
     request = requested_learner(learner, n)
+    population, linked = population_at(population, n)
     population = build_population(population)
     population.block_size(n)
     try:
@@ -91,6 +92,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
         test_size=population.test_size if isinstance(population, Sampled) else None,
         change=change,
         left_out=left_out,
+        linked=linked,
         prediction_range=getattr(resolved, "prediction_range", math.inf),
         proved_distance=resolved.proved_distance(n) if change == rule.declared_change(resolved, n) else None,
     )

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
+from stabgen.core.info import AT_N
 from stabgen.core.learner import Learner, is_learner_or_class
 from stabgen.core.population import Population
 from stabgen.importing import is_dotted, locate, name_of
 from stabgen.learners.base import BuiltIn
 from stabgen.learners.registry import LEARNERS
-from stabgen.learners.scaling import settings_at
+from stabgen.learners.scaling import for_function, settings_at, values_of_rules
 from stabgen.simulation.request import Request
 from stabgen.validation import ArgumentError, one_of, suggestion
 
@@ -73,6 +74,22 @@ def settings_typed(kind: str, name: object, pattern: str) -> list[str]:
     """Those of them whose declared type has a match for ``pattern``."""
     keys = _keys(_factory(kind, name))
     return [key for key, parameter in keys.items() if re.search(pattern, str(parameter.annotation))]
+
+
+def population_at(population: Any, n: int) -> tuple[Any, dict[str, float]]:
+    """The population with its settings at ``n``, and by their columns the values of those that follow n."""
+    given = as_mapping("population", population)
+    if not isinstance(given, dict):
+        return given, {}
+    try:
+        settings = settings_at(n, given, _keys(_factory("population", given["name"])))
+    except ArgumentError as error:
+        raise error.within("population") from None
+    if "params" in given and any(values_of_rules(given["params"], settings["params"], "")):
+        sample = given.get("sample")
+        sample = _located("population", sample) if is_dotted(sample) else sample
+        settings["params"] = for_function(settings["params"], _keys(sample) if _has_signature(sample) else {})
+    return settings, {path + AT_N: value for path, value in values_of_rules(given, settings, "population")}
 
 
 def build_population(population: Any) -> Population:

@@ -81,7 +81,7 @@ class Summary:
             info.covers_removal,
             self.interval_method,
         )
-        return row | dict(zip(TRAILING, last, strict=True))
+        return row | info.linked | dict(zip(TRAILING, last, strict=True))
 
 
 def summarise(measured: Measurements) -> Summary:

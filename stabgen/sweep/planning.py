@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Hashable
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -19,7 +19,7 @@ from stabgen.parallel import UnsendableError, results_of
 from stabgen.simulation.further import further
 from stabgen.simulation.outcome import JUDGE_VERSION
 from stabgen.simulation.plan import checked_numbers, plan_cell
-from stabgen.simulation.registry import COMMON
+from stabgen.simulation.registry import COMMON, population_at
 from stabgen.simulation.settings import SETTINGS, Settings
 from stabgen.sweep import keys
 from stabgen.sweep.axes import CellConfig, dotted, expand
@@ -44,6 +44,7 @@ class PlannedCell:
 
     index: int
     point: CellConfig
+    population_settings: Any
     plan_fields: dict[str, Any]
     identity: dict[str, Any]
     needs_refits: bool
@@ -72,7 +73,9 @@ class Sweep:
         try:
             with importing_from(config.code_folder):
                 points = expand(config.document["studies"])
-                self.in_work_order = [self._planned(at, points[at]) for at in _work_order(points)]
+                populations = list(map(_population_of, points))
+                order = _work_order([settings for settings, _ in populations])
+                self.in_work_order = [self._planned(at, points[at], *populations[at]) for at in order]
         except BaseException:
             self._populations.close()
             raise
@@ -96,7 +99,7 @@ class Sweep:
     def plan(self, cell: PlannedCell) -> Experiment:
         """The cell's plan, which is cheapest to get in work order."""
         return Experiment(
-            population=self._populations.population(cell.point.settings["population"]), **cell.plan_fields
+            population=self._populations.population(cell.population_settings), **cell.plan_fields
         )
 
     def swept_values(self, cell: PlannedCell) -> dict[str, Any]:
@@ -104,9 +107,9 @@ class Sweep:
         values = {name: cell.point.value(path) for name, path in self._columns.items()}
         return values | {name: str(values[name]) for name in self._as_text if values[name] is not None}
 
-    def _planned(self, index: int, point: CellConfig) -> PlannedCell:
+    def _planned(self, index: int, point: CellConfig, at_n: Any, linked: dict[str, float]) -> PlannedCell:
         with within_study(point.study, point.label):
-            population = self._populations.population(point.settings["population"])
+            population = self._populations.population(at_n)
             settings, death = {**point.settings, "population": population}, None
             if (
                 self._suspects_learner
@@ -116,10 +119,11 @@ class Sweep:
                 settings["measure"] = None
             with recording() as opened:
                 plan = plan_cell(**settings)
-            identity = keys.identity_of(plan, point.settings)
+            plan = replace(plan, info=replace(plan.info, linked=linked))
+            identity = keys.identity_of(plan, {**point.settings, "population": at_n})
         if plan.has_user_code:  # objects that look the same may still differ
             twins = self._twins.setdefault(digest([identity["made_from"], identity["population"]]), {})
-            given = [_without(point.settings["learner"], COMMON), point.settings["population"]]
+            given = [_without(point.settings["learner"], COMMON), at_n]
             if twin := twins.setdefault(token(given), len(twins)):
                 identity["twin"] = twin
         key, series = digest(identity)[:24], keys.series_of(identity)
@@ -128,6 +132,7 @@ class Sweep:
         return PlannedCell(
             index=index,
             point=point,
+            population_settings=at_n,
             plan_fields={f.name: getattr(plan, f.name) for f in fields(plan) if f.name != "population"},
             identity=identity,
             needs_refits=keys.needs_refits(plan),
@@ -165,13 +170,17 @@ def _without(part: Any, names: tuple[str, ...]) -> Any:
     return {key: part[key] for key in part if key not in names} if isinstance(part, dict) else part
 
 
-def _work_order(points: list[CellConfig]) -> list[int]:
-    """The cells, with those of one population together. A bad number is refused before any data load."""
+def _population_of(point: CellConfig) -> tuple[Any, dict[str, float]]:
+    """As `population_at`. A bad number is refused here, before any data load."""
+    with within_study(point.study):
+        n = checked_numbers(Settings(**point.settings))[0]
+        return population_at(point.settings["population"], n)
+
+
+def _work_order(populations: list[Any]) -> list[int]:
+    """The cells, with those of one population together."""
     groups: dict[Hashable, list[int]] = {}
-    for index, point in enumerate(points):
-        with within_study(point.study):
-            checked_numbers(Settings(**point.settings))
-        population = point.settings["population"]
+    for index, population in enumerate(populations):
         groups.setdefault(token(population), []).append(index)
         if isinstance(population, FinitePopulation | SampledPopulation):
             population.forget()

@@ -21,7 +21,7 @@ HEADER = (
     "study,population,learner,n,m,epsilon,delta,trials,selector,gamma,beta,gamma_source,"
     "claim,estimate,low,high,bound,verdict,"
     "label,loss,statistic,statement,claim_label,bound_source,loss_bound,covers_removal,se,interval_method,"
-    "counterexample"
+    "counterexample,mean_bound,mean_gap"
 )
 
 
