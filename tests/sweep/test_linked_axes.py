@@ -41,9 +41,9 @@ def test_each_rule_is_one_curve(tmp_path):
 def test_a_rule_and_its_value_share_their_trials(tmp_path):
     settings = {"learner": {"name": "ridge", "lam": 1}, "n": 20}
     cells_of(tmp_path, population={"name": "synthetic", "features": 5}, **settings)
-    files = {path: path.stat().st_ino for path in tmp_path.rglob("*.parquet")}
+    files = {path: path.stat().st_ino for path in tmp_path.glob("trials/*")}
     cells = cells_of(tmp_path, population={"name": "synthetic", "features": QUARTER}, **settings)
-    assert {path: path.stat().st_ino for path in tmp_path.rglob("*.parquet")} == files
+    assert {path: path.stat().st_ino for path in tmp_path.glob("trials/*")} == files
     assert cells["population.features_at_n"].tolist() == [5]
 
 
