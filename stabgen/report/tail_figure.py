@@ -16,10 +16,10 @@ from stabgen.simulation.cell import Cell
 from stabgen.simulation.outcome import Outcome, checks_table
 from stabgen.simulation.tail.measure import tail_frame
 from stabgen.text import number
-from stabgen.validation import whole_numbers
+from stabgen.validation import Floats, whole_numbers
 
 # Bounds that are further above the measurements would flatten them on a linear axis.
-_LINEAR_RATIO = 8
+_LINEAR_RATIO = 5
 
 
 def plot_deep_tail(
@@ -33,7 +33,7 @@ def plot_deep_tail(
     """Draw the gap's 1 - delta quantile, as splitting measured it, against ln(1/delta), beside its bounds.
 
     A bound is contradicted where the measurements rise above it, but only the cell's own delta is judged.
-    The vertical axis is logarithmic if the bounds are far above them.
+    The vertical axis is logarithmic if every bound is far above them.
 
     Parameters
     ----------
@@ -88,10 +88,9 @@ def draw_deep_tail(
     series.append((mark, f"at δ = {number(info.delta, 10)}: {number(found.estimate, 3)}"))
 
     curves = {row["claim"]: np.array(row["curve"]).T for row in outcome.checks if row.get("curve")}
+    tops = [top for _, each in curves.values() if (top := each[each < info.loss_bound].max(initial=0))]
+    limits = _set_scale(ax, np.append(level, found.estimate), tops)
     guides, notes, suffix = LegendEntries(), [f"{info.label} on {info.population}, n = {info.n:,}"], ""
-    values = np.append(level, found.estimate)
-    lowest, highest = float(values.min()), float(values.max())
-    reach = highest
     if curves:
         grid = CellGrid(checks_table([outcome]))
         rows, suffix = QUANTILE.rows(grid), loss_suffix(grid.cells, panel.renamed)
@@ -100,19 +99,13 @@ def draw_deep_tail(
         for (claim, legend), dashes in line_styles(rows).items():
             deltas, bounds = curves[claim]
             name, is_violated = panel.name(claim, legend), verdicts[claim] == "violated"
-            if not (is_shown := bounds < min(info.loss_bound, style.LARGEST)).any():
-                notes.append(f"Vacuous throughout: {name}")
+            name += ", violated" * is_violated
+            if not ((limits[0] <= bounds) & (bounds <= limits[1])).any():
+                notes.append(f"Off the scale: {name}")
                 continue
             look = {"linestyle": dashes} if np.isfinite(bounds).sum() > 1 else {"marker": "s", "ls": "none"}
             (line,) = ax.plot(-np.log(deltas), bounds, color=RED if is_violated else DARK, lw=1.3, **look)
-            guides.append((line, name + ", violated" * is_violated))
-            lowest, reach = min(lowest, float(bounds.min())), max(reach, float(bounds[is_shown].max()))
-    if reach > _LINEAR_RATIO * highest > 0:
-        limits = max(float(values[values > 0].min()), highest / 30) / 1.3, reach * 1.3
-        ax.set_yscale("log")
-    else:
-        margin = 0.05 * ((reach - min(lowest, 0)) or 1)
-        limits = min(lowest - margin, 0), reach + margin
+            guides.append((line, name))
     right = 1.04 * float(depths.max(initial=depth))
     ax.set(xlim=(0, right), ylim=limits)
     number_ticks(ax.xaxis, 0, right)
@@ -125,3 +118,17 @@ def draw_deep_tail(
         guides=guides,
         notes=[*notes, "Bars are standard errors. Splitting can miss a route to a large gap."],
     )
+
+
+def _set_scale(ax: Axes, measured: Floats, tops: list[float]) -> tuple[float, float]:
+    """The vertical limits. The scale is linear, unless even the nearest bound would flatten the rest."""
+    lowest, highest = min(float(measured.min()), 0.0), float(measured.max())
+    near = [top for top in tops if top <= _LINEAR_RATIO * highest]
+    if tops and not near and highest > 0:
+        ax.set_yscale("log")
+        return max(float(measured[measured > 0].min()), highest / 30) / 1.3, min(
+            max(tops) * 1.3, style.LARGEST
+        )
+    reach = max([highest, 0.0, *near])
+    margin = 0.05 * ((reach - lowest) or 1)
+    return lowest - margin * (lowest < 0), reach + margin
