@@ -15,6 +15,7 @@ from stabgen.report.grid import is_outdated, learner_names
 from stabgen.report.results import RunResults
 from stabgen.report.tally import Tally, factor_text, violations
 from stabgen.simulation.intervals import TAIL
+from stabgen.simulation.plan import MAX_DATASETS
 from stabgen.simulation.summary import OUTDATED
 from stabgen.text import counted, joined, number, shortened, upper_bound
 
@@ -138,7 +139,9 @@ def caveats(checks: pd.DataFrame) -> Iterator[Finding]:
     if (is_few := (rows["trials"] * rows["m"]).to_numpy() < 2 * least).any():
         yield Finding(
             f"Why is a tail bound undecided in {where(rows[is_few])}?",
-            f"There are too few datasets. Raise trials × m well above {least[is_few].max():,.0f}.",
+            f"There are too few datasets. Raise trials × m well above {needed:,.0f}."
+            if (needed := least[is_few].max()) < MAX_DATASETS
+            else "No cell has room for enough datasets at such a δ. “measure: tail” can only refute a bound.",
             "With fewer, the interval of the 1 − δ quantile has no upper end, so no bound can get “holds”.",
         )
     if len(rows := checks[replace_one_only(checks)]):

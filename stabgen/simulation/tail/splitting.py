@@ -88,7 +88,7 @@ class Splitting:
         left.append((particles.gaps, weight))
         gaps, places = np.unique(np.concatenate([gaps for gaps, _ in left]), return_inverse=True)
         weights = np.concatenate([np.full(len(gaps), weight) for gaps, weight in left])
-        return Climb(gaps, np.bincount(places, weights), chain.solver_error)
+        return Climb(gaps, np.bincount(places, weights).astype(np.float64), chain.solver_error)
 
 
 def expected_fits(plan: Experiment) -> int:
