@@ -1,3 +1,3 @@
 """The version, in the lowest layer so that every package may record it."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
