@@ -23,6 +23,8 @@ from .guarantees import Stability as Stability
 from .refutation.result import Refutation as Refutation
 from .running import CellsFailedError as CellsFailedError
 from .running import run as run
+from .simulation.attaining import WorstCase as WorstCase
+from .simulation.attaining import worst_case as worst_case
 from .simulation.cell import Cell as Cell
 from .simulation.claims import Claim as Claim
 from .simulation.conjectures import refute as refute

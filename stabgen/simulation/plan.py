@@ -54,7 +54,7 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     try:
         resolved = _fitting(request.resolved(population, n), population, n)
         changes_rows = measures & {"stability", "worst_case"}
-        edit = _change(request, resolved, population, n) if changes_rows else None
+        edit = _change(request, resolved, population, n, measures) if changes_rows else None
         change = edit if left_out else None
         stability, loss = known_stability(resolved, n), loss_of(resolved)
     except ArgumentError as error:
@@ -136,14 +136,15 @@ def _fitting(learner: Learner, population: Population, n: int) -> Learner:
     return learner
 
 
-def _change(request: Request, learner: Learner, population: Population, n: int) -> Change:
+def _change(request: Request, learner: Learner, population: Population, n: int, measures: set[str]) -> Change:
     """Whether a row is removed or replaced. The trial is as large at every n, so all sizes are alike."""
     if not rule.needs_trial(learner):
         return request.change or rule.declared_change(learner, n)
     table = requirements.finite(request.label, population)
     fits = Fits(learner, *rows_for(learner, table))
     datasets = [rule.trial_rows(fits, table.probabilities, size) for size in (rule.TRIAL_ROWS, min(n, 1000))]
-    found = rule.tried_change(fits, datasets, asks_rows_alone=isinstance(population, Sampled))
+    asks_rows_alone = isinstance(population, Sampled) or "worst_case" in measures
+    found = rule.tried_change(fits, datasets, asks_rows_alone=asks_rows_alone)
     return request.change or found
 
 

@@ -23,6 +23,7 @@ POPULATIONS = {
     "bernoulli": "stabgen.data.populations:Bernoulli",
     "beta": "stabgen.data.populations:Beta",
     "synthetic": "stabgen.data.datasets:synthetic",
+    "ball": "stabgen.data.datasets:ball",
     "gaussian": "stabgen.data.sampled:gaussian",
     "breast_cancer": "stabgen.data.datasets:breast_cancer",
     "digits": "stabgen.data.datasets:digits",

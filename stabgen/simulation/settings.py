@@ -7,7 +7,10 @@ from typing import Any
 from stabgen.validation import one_of
 
 # The names that ``measure`` takes besides "risk" and "stability", each with the place of its `Further`.
-FURTHER = {"tail": "stabgen.simulation.tail.measure:TAIL"}
+FURTHER = {
+    "worst_case": "stabgen.simulation.searching:WORST_CASE",
+    "tail": "stabgen.simulation.tail.measure:TAIL",
+}
 
 
 @dataclass(frozen=True, kw_only=True)

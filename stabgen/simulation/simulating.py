@@ -16,6 +16,14 @@ from stabgen.simulation.settings import Settings
 from stabgen.simulation.workers import Workers
 
 
+def with_settings(learner: Any, **settings: Any) -> Any:
+    """The learner as it was given, with those of the ``settings`` that are not None."""
+    if not (settings := {key: value for key, value in settings.items() if value is not None}):
+        return learner
+    given = as_mapping("learner", learner)
+    return {**(given if isinstance(given, Mapping) else {"name": given}), **settings}
+
+
 def simulate(
     population: Any,
     learner: Any,
@@ -88,8 +96,9 @@ def simulate(
         gives a number for each dataset, which results hold under the function's name or the mapping's key.
     measure : str or list of str, optional
         What to measure besides the risks. "stability" refits each dataset without a row, and with that row
-        replaced. "tail" estimates P[gap > level] down to ``delta``, which may be 1e-12, by multilevel
-        splitting. That can find a tail bound violated, and never that it holds.
+        replaced. "worst_case" adds the ``attained_gamma`` of `worst_case`. "tail" estimates P[gap > level]
+        down to ``delta``, which may be 1e-12, by multilevel splitting. That can find a tail bound violated,
+        and never that it holds.
     left_out : int or "all"
         How many rows of each dataset "stability" tries.
     particles : int
@@ -126,14 +135,12 @@ def simulate(
     True
     """
     workers = Workers(n_jobs, backend, scheduler)
-    scoring = {"loss": loss, "loss_bound": loss_bound, "claimed_gamma": claimed_gamma, "label": label}
     with importing_from(Path.cwd(), afresh=False):
-        if scoring := {key: value for key, value in scoring.items() if value is not None}:
-            given = as_mapping("learner", learner)
-            learner = {**(given if isinstance(given, Mapping) else {"name": given}), **scoring}
         plan = plan_cell(
             population,
-            learner,
+            with_settings(
+                learner, loss=loss, loss_bound=loss_bound, claimed_gamma=claimed_gamma, label=label
+            ),
             n=n,
             trials=trials,
             m=m,

@@ -28,7 +28,7 @@ OUTDATED = (
 )
 RISKS = ("empirical_risk", "true_risk", "gap", "squared_gap")
 STABILITIES = (*(each.name for each in MEASURES if each.pooled != "max"), "loss_variance")
-WITHOUT_INTERVAL = ("observed_gamma", "l2_bound", "proved_distance")
+WITHOUT_INTERVAL = ("observed_gamma", "attained_gamma", "l2_bound", "proved_distance")
 # Solvers that converge stay below this. One that did not must not make a claim hold.
 SOLVED = 1e-3
 INTERNAL = (*STABILITY_COLUMNS, "second_true_risk")

@@ -15,7 +15,7 @@ from stabgen.simulation.plan import ENGINE_VERSION
 from stabgen.simulation.registry import COMMON, PARTS
 
 # Their settings say what they are, whereas the last bits of their rows depend on the processor.
-GENERATED = ("synthetic", "gaussian", "breast_cancer", "digits", "diabetes")
+GENERATED = ("synthetic", "ball", "gaussian", "breast_cancer", "digits", "diabetes")
 _DECIDE_NO_FIT = ("claimed_gamma", "epsilon", "selector", "trials", "m")
 
 Identity = dict[str, Any]
