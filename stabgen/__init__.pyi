@@ -7,7 +7,9 @@ from . import report as report
 from .assessment.auditing import audit as audit
 from .assessment.auditing.result import Audit as Audit
 from .assessment.certification import certify as certify
+from .assessment.certification.model import TableModel as TableModel
 from .assessment.certification.model import load_model as load_model
+from .assessment.certification.result import TableCertificate as TableCertificate
 from .assessment.selection import select as select
 from .assessment.selection.result import Selection as Selection
 from .core.learner import Learner as Learner

@@ -27,6 +27,7 @@ _INTERNAL = {
     "Risks": "columns from_columns joined take",
     "Run": "table",
     "SampledPopulation": "block_size draw forget rows table",
+    "TableModel": "codes prediction_blocks",
 }
 
 

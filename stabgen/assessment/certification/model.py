@@ -36,7 +36,7 @@ class TableModel(ModelParts):
     """Predict raw rows with a certified model, in the labels or units of the training table.
 
     `stabgen.certify` and `stabgen.load_model` return one. It reads rows as the training table was read,
-    applies the fitted preprocessing, and clips a numeric prediction to the target's range.
+    applies the fitted preprocessing, and clips a numeric prediction to the target's range, if one was stated.
 
     Attributes
     ----------
@@ -104,7 +104,17 @@ class TableModel(ModelParts):
     def predict_proba(self, rows: Any, **overrides: Any) -> Floats:
         """Return each row's probability of each of ``classes_``. The certificate does not cover them.
 
-        It takes the arguments of `predict`, and exists only where the estimator has it.
+        Parameters
+        ----------
+        rows : DataFrame, list of mappings, one mapping or path
+            As for `predict`.
+        **overrides
+            Options of the table reader.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The estimator's probabilities. The method exists only where the estimator has it.
         """
         return np.concatenate([*map(self.predictor.predict_proba, self._read(rows, overrides))])
 
@@ -112,7 +122,17 @@ class TableModel(ModelParts):
     def decision_function(self, rows: Any, **overrides: Any) -> Floats:
         """Return each row's score. With two classes, a positive one stands for ``classes_[1]``.
 
-        It takes the arguments of `predict`, and exists only where the estimator has it.
+        Parameters
+        ----------
+        rows : DataFrame, list of mappings, one mapping or path
+            As for `predict`.
+        **overrides
+            Options of the table reader.
+
+        Returns
+        -------
+        ndarray
+            The estimator's scores. The method exists only where the estimator has it.
         """
         return np.concatenate([*map(self.predictor.decision_function, self._read(rows, overrides))])
 
@@ -215,6 +235,10 @@ def load_model(directory: str | os.PathLike[str], *, allow_pickle: bool = False)
 
     stabgen's own learners and preprocessing are plain data, which every later release opens. Any other
     estimator is a pickle, which needs the versions of the libraries that saved it, and ``allow_pickle``.
+
+    Your own functions and classes are stored in the pickle, so a later edit of their file does not change the
+    model. Code that holds something that cannot be pickled, such as a lock, is stored by its name, and the
+    model is refused once that file has changed. The modules that such code imports are not checked.
 
     Parameters
     ----------

@@ -77,11 +77,13 @@ def certify(
         proof.
     estimator : estimator, class or dotted name, optional
         Any scikit-learn-compatible estimator, of which an unfitted copy is trained. A Pipeline, or a search
-        over one, gets the raw columns under their names. Any other gets them standardised and one-hot
-        encoded. Both get the table's own labels or units.
+        over one, gets the raw columns under their names. Any other gets numbers in their own units, text as
+        one-hot codes and the mean in a gap. Both get the table's own labels or units. stabgen's linear and
+        kernel estimators count as the ``learner`` that they stand for. A precomputed kernel is refused.
     model : fitted model, optional
         A model that was fitted elsewhere. It must never have seen these rows. A copy of it is tested on
-        the columns that it was fitted to. A frame's cells reach it unchanged, and so does a file's text.
+        the columns that it was fitted to. If it recorded no names, list them in its order as ``features``.
+        For a number with no range, the pilot sets the scale of the loss.
     method : {"best", "stability", "out_of_bag", "holdout"}, optional
         How the risk is bounded. The default is "best", which shares ``delta`` equally among up to four
         models and a constant. It is the holdout for an ``estimator``, a ``model`` or a number with no range,
@@ -89,7 +91,8 @@ def certify(
         rest. "out_of_bag" subbags an ``estimator``.
     group : str, optional
         The column that names each row's subject. No subject is on both sides of a split, and the bound
-        counts subjects. The risk is then the loss on a random row of a new subject.
+        counts subjects. The risk is then the loss on a random row of a new subject. The column is no feature
+        unless ``features`` lists it.
     independent : bool, default False
         State that the rows are independent draws, though they repeat, share identifiers or are in the order
         of a date.
@@ -118,7 +121,8 @@ def certify(
         How a subbagged classifier predicts; randomised by default. The majority's bound is twice as large.
     params : mapping, optional
         Settings of the learner or the estimator, chosen without the table. ``step__name`` reaches a nested
-        one. A learner's strength, such as ``C``, turns its tuning off.
+        one. A learner's strength, such as ``C``, turns its tuning off. For subbagging, ``estimator`` names
+        another base than a tree.
     goal : float, optional
         The risk for which ``rows_needed`` is estimated. By default, the next baseline to beat.
     **reader_options
@@ -139,6 +143,24 @@ def certify(
     See Also
     --------
     load_model : Open a model that was saved.
+
+    Notes
+    -----
+    "best" tries a named learner by its own method and by a holdout, and an estimator by "holdout" and
+    "out_of_bag". From 4,000 test rows on it tries only holdouts, which are the tightest there. A model that
+    fails is left out with a notice, and its share of ``delta`` is lost.
+
+    With another method and no named model, "holdout" returns the constant if that wins in tuning. The other
+    two have no ``delta`` left for a constant, so they stop if their model is clearly worse than one. A model
+    that you name is then returned however it does.
+
+    A pipeline or a fitted model gets a frame's cells unchanged, and a file's text as it is written. A file's
+    numbers are parsed, and true and false become booleans. An empty cell is NaN, and so is a word that pandas
+    takes for missing, unless it was a label of the training table. A new date must have a time zone exactly
+    if its column had one. With ``missing``, ``decimal`` or ``text_columns``, a frame is read as a file is.
+
+    A file does not say whether a fitted model met None, 007 or $5 as text. So it is also offered the cells as
+    ``pandas.read_csv`` gives them, and as they are written. If its answers differ, `certify` stops.
 
     References
     ----------

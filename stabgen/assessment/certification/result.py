@@ -35,6 +35,9 @@ class TableCertificate(Record):
         The measured loss of the model's predictions, and of the best constant one, on the same ``n`` rows.
     is_constant, constant_answer : bool, object
         Whether the model gives one answer for all of those rows, and that answer or None.
+    useless, best : bool, str
+        Whether the bound fails to beat that constant, and which figure is least: "certificate", "holdout"
+        or "trivial".
     holdout_bound : float
         A proved bound for a model that was tested on held-out rows. Unless ``method`` is the holdout, that
         is another model than ``model``.
@@ -80,7 +83,13 @@ class TableCertificate(Record):
         save_model(self.model, directory, self.to_dict(), overwrite=overwrite)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the certificate and its baselines as plain values, for JSON."""
+        """Return the certificate and its baselines as plain values, for JSON.
+
+        Returns
+        -------
+        dict
+            The attributes but ``model``, and ``target_units`` if there is a figure in the target's units.
+        """
         target, answer = self.model.target, self.constant_answer
         own = [item.name for item in fields(self) if item.name != "model"]
         values = {name: getattr(self, name) for name in own} | super().to_dict()
