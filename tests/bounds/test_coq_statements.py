@@ -134,9 +134,12 @@ def test_a_theorem_has_the_sides_of_its_calculator():
 
 def test_the_manual_lists_every_theorem_and_exactly_the_checked_calculators():
     page = (Path(__file__).parents[2] / "docs/proofs.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == THEOREMS
-    rows = re.findall(r"^\| `(\w+)` \|([^|\n]*)\|[^|\n]*\|$", page, re.MULTILINE)
-    listed = {name: theorem for theorem, cell in rows for name in re.findall(r"`(\w+)`", cell)}
+    listed, theorems = {}, set()
+    for row in re.findall(r"^\| (`[^|\n]*)\|(.*)$", page, re.MULTILINE):
+        named, others = (re.findall(r"`(\w+)`", cell) for cell in row)
+        theorems.update(named)
+        listed |= {name: name for name in named if name in CALCULATORS} | dict.fromkeys(others, named[0])
+    assert theorems == THEOREMS
     assert listed == {name: each.coq_theorem for name, each in CHECKED.items()}
 
 
