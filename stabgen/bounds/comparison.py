@@ -43,7 +43,7 @@ class BoundRecord:
         Where it comes from.
     status : {"proved", "quoted"}
         Proved in our docs (model-written, not peer-reviewed), or resting on a published
-        theorem whose constants were checked against a restatement only.
+        theorem that is not proved again here.
     published : bool
         Whether ``published_only`` keeps it.
     coq_theorem : str or None

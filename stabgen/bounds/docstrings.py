@@ -34,7 +34,9 @@ _PARAMETERS = {
         "str or callable, default 'tightest'",
         "The name of a tail bound of the catalogue, a function of your own, or that function's dotted path. "
         "Your function takes any of n, gamma, beta, delta and loss_bound as single numbers, and returns a "
-        "bound on the 1 - delta quantile of the gap, in the units of the loss.",
+        "one-sided bound on the 1 - delta quantile of the gap, in the units of the loss. If only one "
+        "stability is known, the other follows from beta = 2 gamma. A division by zero or an overflow counts "
+        "as an infinite bound.",
     ),
     "sides": ("{1, 2}, default 1", "1 bounds the gap, and 2 bounds its absolute value."),
     "loss_bound": (
