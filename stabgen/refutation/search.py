@@ -23,11 +23,12 @@ COLUMNS = np.dtype(
 )
 AXES = ("n", "gamma", "delta")
 MAX_VALUES, MAX_POINTS = 1000, 1_000_000
+MIN_DELTA = 1e-300
 
 _ALLOWED = {
     "n": whole_numbers(1, 10**12),
     "gamma": Range("a number from 0 to 0.5", 0, 0.5, includes_low=True, includes_high=True),
-    "delta": Range("a number from 1e-300 to below 1", 1e-300, 1, includes_low=True),
+    "delta": Range("a number from 1e-300 to below 1", MIN_DELTA, 1, includes_low=True),
 }
 _GRID = {
     "n": (1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1e3, 3e3, 1e4, 1e5, 1e6, 1e8, 1e10, 1e12),

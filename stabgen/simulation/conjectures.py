@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from stabgen.bounds import metadata
 from stabgen.core.bound import Bound
+from stabgen.core.info import CellInfo
 from stabgen.refutation.instances import STATISTICS
 from stabgen.refutation.result import Refutation
-from stabgen.refutation.search import axes_for, is_searchable, search
+from stabgen.refutation.search import MIN_DELTA, Axis, axes_for, is_searchable, search
 from stabgen.simulation.claims import resolve_claims
 from stabgen.validation import ArgumentError
 
@@ -67,35 +69,44 @@ def refute(bound: Any, *, n: Any = None, gamma: Any = None, delta: Any = None) -
 
 
 class Counterexamples:
-    """The searches of one simulation or run, so that each bound is searched once, whatever the cells."""
+    """The searches of one simulation or run, so that cells which ask the same of a bound share one."""
 
     def __init__(self) -> None:
         self._searched: dict[Hashable, Bound] = {}
 
-    def marked(self, claims: Iterable[Bound]) -> tuple[Bound, ...]:
+    def marked(self, claims: Iterable[Bound], info: CellInfo) -> tuple[Bound, ...]:
         """``claims``, with a counterexample on each of the user's that is false of some stable learner."""
-        return tuple(replace(claim, counterexample=self._of(claim)) for claim in claims)
+        return tuple(replace(claim, counterexample=self._of(claim, info)) for claim in claims)
 
-    def _of(self, claim: Bound) -> str:
+    def _of(self, claim: Bound, info: CellInfo) -> str:
         # A bound that takes no stability is about the learner in hand, and claims nothing of others.
         if claim.built_in or not claim.needs_gamma or not is_searchable(claim):
             return ""
-        key = id(claim.function), claim.statistic  # the entry keeps the function, and so its id, alive
+        # Likewise, one that does not take n or delta was written for the cell's.
+        own = {"n": info.n, "delta": max(info.delta, MIN_DELTA)}
+        fixed = {name: value for name, value in own.items() if name not in claim.inputs}
+        # The entry keeps the function, and so its id, alive.
+        key = id(claim.function), claim.statistic, info.loss_bound, *fixed.items()
         if key not in self._searched:
-            self._searched[key] = replace(claim, counterexample=_counterexample(claim))
+            found = _counterexample(claim, axes_for(claim, **fixed), info.loss_bound)
+            self._searched[key] = replace(claim, counterexample=found)
         return self._searched[key].counterexample
 
 
-def _counterexample(claim: Bound) -> str:
-    """A bound need only work in the user's cells, so a point at which it does not is left out."""
-    deadline = time.monotonic() + _SECONDS
+def _counterexample(claim: Bound, axes: list[Axis], loss_bound: float) -> str:
+    """With the instances scaled to the cell's loss. A point at which the bound does not work is left out."""
+    deadline, scale = time.monotonic() + _SECONDS, loss_bound if loss_bound < math.inf else 1.0
+    unit = scale ** metadata.STATISTICS[str(claim.statistic)].power
 
     def where_defined(**point: float) -> float:
+        point |= {name: scale * point[name] for name in ("gamma", "beta") if name in point}
         with suppress(ValueError):
             if time.monotonic() < deadline:
-                return claim.evaluate(**point)
+                return claim.evaluate(**point | {"loss_bound": loss_bound}) / unit
         return math.inf
 
-    axes = axes_for(claim)
     witness = Refutation._of(claim, None, axes, search(replace(claim, function=where_defined), axes)).witness
-    return str(witness or "")
+    if witness is None or scale == 1:
+        return str(witness or "")
+    scaled = witness._replace(gamma=float(f"{scale * witness.gamma:.12g}"))
+    return f"{scaled}, with its loss scaled to [0, {scale:g}]"

@@ -154,7 +154,7 @@ def simulate(
             left_out=left_out,
             particles=particles,
         )
-        plan = replace(plan, claims=Counterexamples().marked(plan.claims))
+        plan = replace(plan, claims=Counterexamples().marked(plan.claims, plan.info))
     with workers:
         risks = Progress(plan).complete(workers)
         found = {name: further(name).compute(plan, workers) for name in plan.further}

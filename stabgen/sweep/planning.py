@@ -16,6 +16,7 @@ from stabgen.fingerprint import digest, fingerprint
 from stabgen.importing import importing_from
 from stabgen.opened_files import recording
 from stabgen.parallel import UnsendableError, results_of
+from stabgen.simulation.conjectures import Counterexamples
 from stabgen.simulation.further import further
 from stabgen.simulation.outcome import JUDGE_VERSION
 from stabgen.simulation.plan import checked_numbers, plan_cell
@@ -69,6 +70,7 @@ class Sweep:
     def __init__(self, config: Config, suspects_learner: bool = False) -> None:
         self.config, self._suspects_learner = config, suspects_learner
         self._populations = PopulationCache(config.folder)
+        self._counterexamples = Counterexamples()
         self._twins: dict[str, dict[Hashable, int]] = {}
         try:
             with importing_from(config.code_folder):
@@ -119,7 +121,8 @@ class Sweep:
                 settings["measure"] = None
             with recording() as opened:
                 plan = plan_cell(**settings)
-            plan = replace(plan, info=replace(plan.info, linked=linked))
+            claims = self._counterexamples.marked(plan.claims, plan.info)
+            plan = replace(plan, info=replace(plan.info, linked=linked), claims=claims)
             identity = keys.identity_of(plan, {**point.settings, "population": at_n})
         if plan.has_user_code:  # objects that look the same may still differ
             twins = self._twins.setdefault(digest([identity["made_from"], identity["population"]]), {})

@@ -138,8 +138,8 @@ class Run(DisplaysAsTable):
             ``counterexample`` says where a bound of yours that takes gamma or beta is false in general.
         """
         with importing_from(Path.cwd(), afresh=False):
-            claims = Counterexamples().marked(resolve_claims(bounds, with_built_in=True))
-        judged = []
+            claims = resolve_claims(bounds, with_built_in=True)
+        judged, counterexamples = [], Counterexamples()
         for index, outcome in enumerate(self.outcomes):
             record = self._record(index)
             measured = read_measurements(self.directory.trials(record.key), outcome.info)
@@ -153,7 +153,8 @@ class Run(DisplaysAsTable):
                 if each not in lacking or not any(_has_inputs(other, each) for other in self.outcomes)
             ]
             summary = summarise(measured)  # an earlier release may have stored other intervals
-            judged.append(Outcome(outcome.info, summary, judge(asked, measured, summary)))
+            checks = judge(counterexamples.marked(asked, outcome.info), measured, summary)
+            judged.append(Outcome(outcome.info, summary, checks))
         return self.table(judged).drop(columns="cell")
 
     def with_bounds(self) -> pd.DataFrame:

@@ -38,6 +38,42 @@ def test_a_cell_says_which_of_the_bounds_that_held_are_false():
     assert str(cell).count("false in general") == 1
 
 
+def test_a_bound_is_held_to_the_cells_value_of_what_it_does_not_take():
+    def at_this_delta(n, gamma):
+        return safe(n, gamma, 0.05)
+
+    def at_this_size(gamma, delta):
+        return safe(1000, gamma, delta)
+
+    def too_small(gamma):
+        return gamma + hoeffding(1000, 0.05)
+
+    cell = stabgen.simulate(**COIN, n=1000, bounds=[at_this_delta, at_this_size, too_small])
+    *true, false = cell.checks.counterexample.tail(3).fillna("")
+    assert true == ["", ""]
+    assert "n = 1,000" in false
+    assert false.endswith("delta = 0.05")
+
+
+@pytest.mark.parametrize("largest", [0.25, 4.0])
+def test_the_instances_take_the_range_of_the_cells_loss(largest):
+    def for_this_range(n, gamma, delta):
+        return largest * safe(n, gamma / largest, delta)
+
+    def wrongly_scaled(n, gamma, delta, loss_bound):
+        return safe(n, gamma, delta) * min(loss_bound**2, 1)
+
+    moment = stabgen.Claim(
+        "moment", "second_moment", lambda n, beta: (beta + largest / math.sqrt(4 * n)) ** 2
+    )
+    loss = stabgen.Loss(lambda y, predicted: abs(y - predicted) / 4, bound=largest)
+    claims = [for_this_range, moment, wrongly_scaled]
+    cell = stabgen.simulate(**COIN, n=10, m=1, loss=loss, claimed_gamma=0.025, bounds=claims)
+    *true, false = cell.checks.counterexample.tail(3).fillna("")
+    assert true == ["", ""]
+    assert false.endswith(f"scaled to [0, {largest:g}]")
+
+
 def test_a_slow_bound_does_not_hold_up_a_simulation(monkeypatch):
     calls = []
 
