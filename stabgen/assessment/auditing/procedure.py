@@ -75,7 +75,8 @@ def audit(
         Where the model is watched, besides at the changed row. The default is up to 2,000 training rows.
     on : {"loss", "prediction"}, default "loss"
         What is compared. A prediction is the probability of the second of two classes where there is one,
-        and otherwise the score or the value. A bare label changes by 1 if it differs.
+        and otherwise the score or the value, which stabgen's linear and kernel regressors give before they
+        clip it. A bare label changes by 1 if it differs.
     loss : str, callable or Loss, optional
         One of ramp, symmetric_ramp, brier, zero_one, squared and absolute; or ``f(y_true, y_pred)`` or
         ``f(model, X, y)`` with a value for each row, or its dotted path. The default is the estimator's own
@@ -96,7 +97,9 @@ def audit(
     change : {"auto", "remove", "replace", "drop_members"}, default "auto"
         "auto" removes each row, but replaces it by a probe if the estimator is randomised, since removal
         would reshuffle it. "drop_members" fits a bagged ensemble once, and leaves a row out by dropping the
-        members whose bags hold it.
+        members whose bags hold it. scikit-learn fits a member that takes weights to all rows, with a weight
+        of 0 outside its bag, which may still move it. So put any such base but a tree, ``LogisticRegression``
+        or ``Ridge`` into ``make_pipeline``, and use no balanced class weights.
     shortcuts : bool, default True
         Whether stabgen's linear learners and kernel ridge get exact shortcuts in place of refits.
     seed : int, default 0
