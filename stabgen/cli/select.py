@@ -41,6 +41,10 @@ def command(
     The column types, the labels and the scaling come from a --public sample, or from a --range or --text
     for each column. Bad values in TABLE are mapped by a fixed rule, without notice.
 
+    --grid takes any setting of the estimators, such as C or estimator__max_depth, and up to 1,000 candidates.
+    Without it, the choice is among four margins for a linear classifier, three values of gamma for a linear
+    regressor, three bandwidths for a kernel and four depths for subbagging.
+
     \b
       stabgen select loans.csv --target default --epsilon 1 --public sample.csv --grid C=0.001,0.01
     """

@@ -72,7 +72,8 @@ class PrivateEstimator(BaseEstimator):
             The labels or targets, whose bad values are mapped without notice too.
         budget : privacy.Budget, optional
             A budget for bounded neighbours. It is charged once the settings and shapes are checked and
-            before any row is used, and it is not kept.
+            before any row is used, and it is not kept. A pipeline's ``fit`` takes it under the step's name,
+            as in ``privateclassifier__budget``.
 
         Returns
         -------
@@ -189,6 +190,17 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
         The shape of X.
     feature_names_in_ : ndarray
         The names of the columns, if X had any.
+
+    Notes
+    -----
+    The default C is the one at which the noise, of standard deviation sigma, costs as much loss as the
+    penalty: s (sigma kappa)^2 = W^2 / (C n). Here s = 1/4 is the largest curvature of the loss, kappa the
+    feature bound, and W = 2 sqrt(d) / kappa a guess at the length of good weights. The guess was set by
+    trials on the diamonds and on synthetic tables, and affects accuracy only. The condition number is kept
+    to about a million at most.
+
+    Four of scikit-learn's estimator checks fail, since they ask for something that would reveal a row:
+    ``classes_`` read off ``y``, and errors for a missing, a fractional and a third label.
 
     References
     ----------
@@ -329,6 +341,13 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):
         As in `PrivateClassifier`. For ridge, C is 1 / (2 alpha).
     n_samples_, n_features_in_, feature_names_in_
         As in `PrivateClassifier`.
+
+    Notes
+    -----
+    The default strength is found as in `PrivateClassifier`, with s = 1 for Huber's loss and 2 for ridge, and
+    W = 0.3 B sqrt(d) / kappa for the target bound B.
+
+    One of scikit-learn's estimator checks fails, since an error for a missing target would reveal a row.
 
     References
     ----------

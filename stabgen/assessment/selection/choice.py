@@ -70,7 +70,7 @@ def select(
         How the choice is drawn. Both are equally private, and permute-and-flip is never worse on average.
     budget : Budget, optional
         Charged with epsilon once the arguments and shapes are checked, before any row is used. It must be
-        for bounded neighbours.
+        for bounded neighbours. A call that fails later stays charged.
     seed : int, optional
         Simulate the choice. The result is then no private release.
     disclose : bool, default False
