@@ -22,7 +22,6 @@ from stabgen.data.tables.spelling import fold
 from stabgen.text import listed
 from stabgen.validation import ArgumentError, Floats, Integers, flag, suggestion, whole_numbers
 
-# A table, so that it needs no extra.
 EXAMPLE = Path(__file__).with_name("instruments.csv")
 _BUCKETS = whole_numbers(1, 2**16)
 # Definitions often cite their parents by id, which would put the links among the features.
@@ -65,6 +64,20 @@ class Ontology:
         The longest path to a root, and the place in a depth-first walk, each scaled to [-1, 1].
     notices : list of str
         What the reader guessed or left out. Each is also issued as a warning.
+
+    Notes
+    -----
+    A term may have several parents or no definition, and there may be several roots. The vectors ignore
+    English function words, such as "the". An OBO file is read by these rules:
+
+    - Several ``[Term]`` stanzas with one id are one term, and different names in them are an error.
+    - Of several names or definitions in one stanza, the first is taken, with a notice.
+    - A link with ``gci_relation``, ``all_only``, a cardinality of 0 or only a maximum gives no parent, with a
+      notice. Nor does an undeclared ``owl:Thing``.
+    - ``BFO:0000050``, or a ``[Typedef]`` with that ``xref``, is ``part_of``.
+    - A parent may be named by its ``alt_id``.
+    - No reasoner is run, so ``intersection_of``, ``union_of``, ``equivalent_to`` and ``owl-axioms`` are
+      ignored.
 
     Examples
     --------
