@@ -1,24 +1,18 @@
-"""Writing files so that nothing is lost, no half of one is left, and a spreadsheet runs nothing in them."""
+"""Writing files so that nothing is lost, and no half of one is left."""
 
 import os
-import re
 import shutil
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from stabgen.errors import option
 from stabgen.validation import ArgumentError, flag
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 TEMPORARY_SUFFIX = ".stabgen-partial"
-# Some spreadsheets also split at a semicolon or a tab, and some readers skip a blank line.
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|\A\s+\Z')
 
 
 @contextmanager
@@ -92,37 +86,3 @@ def _standard_stream(path: Path) -> int | None:
             if os.path.samestat(path.stat(), os.fstat(descriptor)):
                 return descriptor
     return None
-
-
-def as_spreadsheet_text(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would read as a formula."""
-    if not isinstance(value, str):
-        return value
-    if not (value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))):
-        return value
-    is_plain_number = value[0] in "+-" and value[1:].replace(".", "", 1).isdecimal()
-    return value if is_plain_number else f"'{value}"
-
-
-def _as_cell(value: object) -> str:
-    text = str(as_spreadsheet_text(value)).encode(errors="backslashreplace").decode()
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
-
-
-def csv_bytes(table: "pd.DataFrame", *, with_header: bool = True) -> bytes:
-    """``table`` as UTF-8, in which every row stays one row and text stays text in a spreadsheet."""
-    columns = []
-    for name, column in table.items():
-        cells = (
-            column.astype(object).map(_as_cell, na_action="ignore") if column.dtype.kind == "O" else column
-        )
-        texts = cells.astype(str).where(column.notna(), "").tolist()
-        columns.append([_as_cell(name)] * with_header + texts)
-    lines = (",".join(row) or '""' for row in zip(*columns, strict=True))
-    return "".join(f"{line}\n" for line in lines).encode()
-
-
-def write_csv(table: "pd.DataFrame", path: Path) -> None:
-    """Write `csv_bytes` atomically."""
-    with replacing(path) as temporary:
-        temporary.write_bytes(csv_bytes(table))

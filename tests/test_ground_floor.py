@@ -11,8 +11,9 @@ import pytest
 
 import stabgen
 from stabgen.extras import MissingExtraError, require
-from stabgen.files import replacing, write_csv
+from stabgen.files import replacing
 from stabgen.guarantees import Stability, effective_gamma
+from stabgen.spreadsheets import write_csv
 from stabgen.text import rounded_up
 from stabgen.validation import COUNT, DELTA, ArgumentError
 

@@ -75,7 +75,7 @@ def _solve(n: int | None, schedules: dict[str, _Schedule], delta: float | None, 
 def _bibliography(name: str | None, published_only: bool) -> str:
     """The references of one calculator, or of them all."""
     from stabgen import bounds
-    from stabgen.bounds.summary import bibliography
+    from stabgen.bounds.wording import bibliography
     from stabgen.validation import one_of
 
     known = {each: getattr(getattr(bounds, each), "metadata", None) for each in bounds.__all__}
@@ -173,7 +173,8 @@ def command(
     Vondrák (2018) at beta = 2 gamma.
     """
     from stabgen.bounds.resolving import resolve_bound
-    from stabgen.bounds.summary import describe, describe_plan, summarise
+    from stabgen.bounds.summary import summarise
+    from stabgen.bounds.wording import describe, describe_plan
     from stabgen.validation import whole_numbers
 
     if bibtex and as_json:

@@ -79,7 +79,8 @@ def _holds_predictions(path: Path) -> bool:
 
 
 def write_predictions(blocks: Iterable["pd.DataFrame"], path: Path, *, overwrite: bool) -> None:
-    from stabgen.files import csv_bytes, output
+    from stabgen.files import output
+    from stabgen.spreadsheets import csv_bytes
 
     count = 0
     with output(check_out(path, overwrite=overwrite)) as file:

@@ -202,8 +202,7 @@ class EstimatorAdapter(BuiltIn):
         return bare.is_bare(self.class_) and not self.takes_kernel
 
     def own_loss(self) -> Loss:
-        scales = {"margin": self.margin, "target_bound": self.target_bound}
-        return resolve_loss(self.loss, self.class_, [0], bound=self.loss_bound, **scales)
+        return resolve_loss(self.loss, self.class_, self.loss_bound, self.margin, self.target_bound)
 
     def losses(self, model: Any, X: Any, y: Any) -> Floats:
         return self.own_loss()(model, X, y)

@@ -119,6 +119,14 @@ class Descent(Scored):
     def gives_probabilities(self) -> bool:
         return self.classifies
 
+    def proved_stability(self, n: int) -> Stability | None:
+        if not math.isfinite(self.loss_function.lipschitz):
+            return None
+        gamma, loss = self._gamma(self.step(n), n), self.loss_description
+        if self.is_randomised:
+            return Stability.replace_one(2 * gamma, loss=loss)
+        return Stability.remove_one(gamma, loss=loss)
+
     def proved_distance(self, n: int) -> float:
         """A replaced row's gradient counts twice: the old one goes, and a new one comes."""
         slope = 1.0 if self.classifies else self.threshold
@@ -165,11 +173,6 @@ class GradientDescent(Descent):
             return step * self.steps / n
         forgotten = -math.expm1(self.steps * math.log1p(-decay)) if decay < 1 else 1.0
         return forgotten / (self.weight_decay * n)
-
-    def proved_stability(self, n: int) -> Stability | None:
-        if not math.isfinite(self.loss_function.lipschitz):
-            return None
-        return Stability.remove_one(self._gamma(self.step(n), n), loss=self.loss_description)
 
     def pinned(self, n: int) -> Self:
         learner = super().pinned(n)
@@ -234,11 +237,6 @@ class SGD(Descent):
 
     def reach(self, step: float, n: int) -> float:
         return self.epochs * step
-
-    def proved_stability(self, n: int) -> Stability | None:
-        if not math.isfinite(self.loss_function.lipschitz):
-            return None
-        return Stability.replace_one(2 * self._gamma(self.step(n), n), loss=self.loss_description)
 
     def descend(self, table: SolverRows, rows: Integers, *, is_single: bool = False) -> Floats:
         """The weights of each dataset, given as a line of ``rows`` of the table."""

@@ -9,9 +9,9 @@ import numpy as np
 from stabgen.learners.kernels import BatchSolver, Kernelised
 from stabgen.learners.linear import PenalisedLinear
 from stabgen.learners.solvers import box
-from stabgen.learners.solvers.box import slackness
+from stabgen.learners.solvers.box import ATTAINABLE_ERROR, slackness
 from stabgen.learners.solvers.rows import SharedRows
-from stabgen.learners.svm import ATTAINABLE_ERROR, SVM, solve_hinge
+from stabgen.learners.svm import SVM, solve_hinge
 from stabgen.validation import Floats
 
 

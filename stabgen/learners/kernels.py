@@ -8,14 +8,22 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from stabgen.core.fits import risks_of
 from stabgen.core.measure import Outputs
 from stabgen.core.population import Finite, Population, Sampled, Samples
 from stabgen.core.protocols import Refits, refitting_by
-from stabgen.core.risks import Evaluator, Risks
+from stabgen.core.risks import Evaluator
 from stabgen.learners import requirements
 from stabgen.learners.base import SCALE
-from stabgen.learners.linear import SIMULATION_TOLERANCE, LinearModel, PenalisedLinear, SolverRows
+from stabgen.learners.linear import (
+    SHARE_OF_A_CHANGE,
+    SIMULATION_TOLERANCE,
+    LinearModel,
+    PenalisedLinear,
+    SolverRows,
+)
 from stabgen.learners.scored import Penalised
+from stabgen.learners.solvers.box import ATTAINABLE_ERROR
 from stabgen.learners.trainable import ParameterGrid, Settings
 from stabgen.validation import COUNT, SEED, Floats, Integers, whole_numbers
 
@@ -24,7 +32,6 @@ _MAX_FEATURE_VALUES = 2**28
 _LARGE_PHASE = 1e6
 _BANDWIDTHS = (0.5, 1.0, 2.0)
 _EXACT_TABLE_ROWS, _TABLE_FEATURES = 3000, 300
-_ATTAINABLE_ERROR, _SHARE_OF_A_CHANGE = 2e-7, 1e-6
 _FEATURE_COUNT = whole_numbers(2, 20_000)
 
 
@@ -212,14 +219,7 @@ class Kernelised(Penalised):
             solve = linear.solver(table, C, self.weight_tolerance(SIMULATION_TOLERANCE), n * probabilities)
             return lambda batch, _: table.risks(solve(table.batch(batch)), batch, probabilities)
         outputs = self._exact_outputs(population, C, n, is_rough=True)
-
-        def evaluate(samples: Samples, _: np.random.Generator) -> Risks:
-            found = outputs(samples)
-            return Risks(
-                samples.mean(found.losses), found.losses @ probabilities, float(np.max(found.errors))
-            )
-
-        return evaluate
+        return lambda samples, _: risks_of(outputs(samples), samples, population)
 
     def refits(self, population: Finite, n: int) -> Callable[[Samples], Refits]:
         C = self.cost(n)
@@ -248,15 +248,15 @@ class Kernelised(Penalised):
             return coefficients @ against_all, error
 
         solve_batch = None if stored is None else self.batch_solver(stored, y, n)
-        tolerance = max(self.weight_tolerance(SIMULATION_TOLERANCE), _ATTAINABLE_ERROR) if is_rough else 0.0
+        tolerance = max(self.weight_tolerance(SIMULATION_TOLERANCE), ATTAINABLE_ERROR) if is_rough else 0.0
 
         def outputs(samples: Samples) -> Outputs:
             costs = C * samples.counts  # repeated rows merge into one with a larger cost
             if solve_batch is None:
                 scores, errors = np.empty(costs.shape), np.full(len(costs), np.inf)
             else:
-                scores, errors = solve_batch(costs, tolerance or _SHARE_OF_A_CHANGE * C)
-            for dataset in np.flatnonzero(~(errors <= max(tolerance, _ATTAINABLE_ERROR))):
+                scores, errors = solve_batch(costs, tolerance or SHARE_OF_A_CHANGE * C)
+            for dataset in np.flatnonzero(~(errors <= max(tolerance, ATTAINABLE_ERROR))):
                 used = np.flatnonzero(costs[dataset])
                 found = scores_of(used, costs[dataset, used])
                 if not errors[dataset] < found[1]:

@@ -20,7 +20,7 @@ from stabgen.validation import Floats, Integers
 SIMULATION_TOLERANCE = 1e-6
 FIT_TOLERANCE = 1e-10
 LEAVE_ONE_OUT_TOLERANCE = 1e-8
-_SHARE_OF_A_CHANGE, _ATTAINABLE_TOLERANCE = 1e-6, 3e-14
+SHARE_OF_A_CHANGE, _ATTAINABLE_TOLERANCE = 1e-6, 3e-14
 _CACHED_VALUES = 2**15
 # With more features, one matrix product scores a batch faster than compiled code does.
 _MAX_FEATURES_FOR_FUSED_RISKS = 16
@@ -178,7 +178,7 @@ class PenalisedLinear(Penalised):
         self, table: SolverRows, C: float, n: int, probabilities: Floats
     ) -> Callable[[Samples], Refits]:
         """Solve to a small share of the largest change, which at a large n is below the usual tolerance."""
-        share = _SHARE_OF_A_CHANGE * self.score_stability(C, n) / self.kappa
+        share = SHARE_OF_A_CHANGE * self.score_stability(C, n) / self.kappa
         tolerance = max(min(share, self.weight_tolerance(SIMULATION_TOLERANCE)), _ATTAINABLE_TOLERANCE)
         solve = self.solver(table, C, tolerance, n * probabilities)
         return refitting_by(lambda samples: table.outputs(solve(table.batch(samples))))

@@ -9,7 +9,7 @@ from stabgen.core.loss import Loss, OfModel
 from stabgen.importing import is_dotted, locate
 from stabgen.learners import bare, estimator_losses
 from stabgen.learners.losses import MARGIN_LOSSES, REGRESSION_LOSSES, ScoreLoss, name_with_scale, named_loss
-from stabgen.validation import FINITE, ArgumentError, Floats, one_of, suggestion
+from stabgen.validation import ArgumentError, Floats, one_of, suggestion
 
 LOSS_NAMES = (*MARGIN_LOSSES, *REGRESSION_LOSSES)
 
@@ -31,18 +31,12 @@ def checked_loss(loss: Any) -> Any:
 
 
 def resolve_loss(
-    loss: Any,
-    estimator: Any,
-    y: Any,
-    *,
-    bound: float | None = None,
-    margin: float | None = None,
-    target_bound: float | None = None,
+    loss: Any, estimator: Any, bound: float | None, margin: float, target_bound: float | None
 ) -> Loss:
-    """The `Loss` for a ``checked_loss`` of an estimator that will meet the targets ``y``.
+    """The `Loss` for a ``checked_loss`` of an estimator.
 
-    With no ``bound``, or a bound of 1, "squared" and "absolute" are scaled into [0, 1] by ``target_bound``,
-    which defaults to the largest |y|. With any other they are the plain errors, capped at that bound.
+    With no ``bound``, or a bound of 1, "squared" and "absolute" are scaled into [0, 1] by ``target_bound``.
+    With any other they are the plain errors, capped at that bound.
     """
     if isinstance(loss, Loss):
         if bound not in (None, loss.bound):
@@ -54,20 +48,18 @@ def resolve_loss(
         owner = f"{type(estimator).__name__}.loss"
         return Loss(OfModel(_of_own_method), bound or 1.0, owner, owner)
     else:
-        resolved = _named(loss, estimator, y, bound or 1.0, margin, target_bound)
+        resolved = _named(loss, estimator, bound or 1.0, margin, target_bound)
     if (resolved.takes_predictions or not callable(loss)) and not hasattr(estimator, "predict"):
         raise ArgumentError("class", estimator, f"a class with predict(X), for the loss {resolved.name}")
     return resolved
 
 
-def _named(
-    name: str | None, estimator: Any, y: Any, bound: float, margin: float | None, target_bound: float | None
-) -> Loss:
+def _named(name: str | None, estimator: Any, bound: float, margin: float, target_bound: float | None) -> Loss:
     has_tags = hasattr(estimator, "__sklearn_tags__")
     classifies = estimator_losses.is_classifier(estimator) if has_tags else name in MARGIN_LOSSES
-    name = name or estimator_losses.default_loss_name(estimator, len(np.unique(y)) if classifies else 0)
+    name = name or estimator_losses.default_loss_name(estimator, classes=2)
     if classifies:
-        loss = named_loss(name, classifies=True, margin=margin or 1.0)
+        loss = named_loss(name, classifies=True, margin=margin)
         if bound < 1:
             raise ArgumentError("loss_bound", bound, f"at least 1 for the loss {name}")
         return Loss(
@@ -80,7 +72,7 @@ def _named(
         cap, limit = ("", "") if bound == math.inf else (f", capped at {bound:g}", f" (at most {bound:g})")
         errors = OfModel(_of_errors, 2 if name == "squared" else 1, bound)
         return Loss(errors, bound, f"{name}_error{limit}", f"{name} error{cap}")
-    target_bound = target_bound or max(1.0, float(np.abs(FINITE.array("a regressor's y", y)).max()))
+    target_bound = target_bound or 1.0
     loss = named_loss(name, classifies=False, target_bound=target_bound)
     return Loss(
         OfModel(_of_scores, loss, target_bound),

@@ -10,14 +10,12 @@ from stabgen.core.measure import Outputs
 from stabgen.core.population import Finite, Samples
 from stabgen.core.protocols import Edit, Refits
 from stabgen.learners.linear import Batch, PenalisedLinear, Solver, SolverRows, counts_without
-from stabgen.learners.solvers.box import BoxProblem, BoxSolution, solve_box
+from stabgen.learners.solvers.box import ATTAINABLE_ERROR, BoxProblem, BoxSolution, solve_box
 from stabgen.learners.solvers.newton import Solution, norms
 from stabgen.learners.solvers.rows import Rows, SharedRows
 from stabgen.learners.warm_start import can_fuse
 from stabgen.validation import Floats, Integers
 
-# The error is the root of a duality gap, so rounding alone leaves about this much.
-ATTAINABLE_ERROR = 2e-7
 _ERROR_OF_A_CHANGE = 1e-5
 _NEAR_ROWS = 5
 _ZERO, _ONE = np.zeros((1, 1)), np.ones((1, 1))

@@ -24,10 +24,8 @@ from stabgen.simulation.settings import FURTHER, Settings
 from stabgen.stability import rule
 from stabgen.validation import DELTA, EPSILON, SEED, ArgumentError, Range, whole_numbers
 
-# Raise it with any change that alters stored trials, so that old and new ones are never mixed. Give the new
-# number to the learners that the change concerns, or to SHARED_VERSION if it concerns them all.
+# Raise it with any change that alters stored trials, so that old and new ones are never mixed.
 ENGINE_VERSION = 2
-SHARED_VERSION = 1
 
 MAX_DATASETS = 10**8
 MAX_LEFT_OUT = 10**4

@@ -10,11 +10,11 @@ import numpy as np
 from tqdm import tqdm
 
 from stabgen.display import progress_bar, terminal
-from stabgen.files import write_csv
 from stabgen.fingerprint import digest
 from stabgen.simulation.outcome import Outcome
 from stabgen.simulation.tasks import ClusterError
 from stabgen.simulation.workers import Workers
+from stabgen.spreadsheets import write_csv
 from stabgen.sweep.directory import RunDirectory, StorageError, storing
 from stabgen.sweep.manifest import FORMAT, Manifest, manifest_of
 from stabgen.sweep.planning import PlannedCell, Sweep

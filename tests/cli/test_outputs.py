@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 import stabgen
 from stabgen import report
-from stabgen.files import csv_bytes
+from stabgen.spreadsheets import csv_bytes
 
 PREDICT, ANSWERS = "predict model new.csv --out", "prediction\nup\ndown\n"
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)).round(4), columns=["a", "b"])

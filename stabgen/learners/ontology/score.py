@@ -9,9 +9,8 @@ from scipy.sparse import csr_array
 
 from stabgen.learners.linear import LinearModel
 from stabgen.learners.ontology.base import OntologyLearner, Terms
-from stabgen.learners.solvers.box import BoxProblem, solve_box
+from stabgen.learners.solvers.box import ATTAINABLE_ERROR, BoxProblem, solve_box
 from stabgen.learners.solvers.rows import SharedRows
-from stabgen.learners.svm import ATTAINABLE_ERROR
 from stabgen.validation import ArgumentError, Floats, Integers, one_of, suggestion
 
 _TARGETS = ("depth", "position")

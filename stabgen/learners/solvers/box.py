@@ -18,6 +18,8 @@ from stabgen.learners.solvers.newton import SmoothProblem, per_dataset
 from stabgen.learners.solvers.rows import Rows
 from stabgen.validation import Floats, Integers
 
+# The error is the root of a duality gap, so rounding alone leaves about this much.
+ATTAINABLE_ERROR = 2e-7
 MAX_ROUNDS = 40
 _PATIENCE = 3
 
