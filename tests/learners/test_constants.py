@@ -234,7 +234,7 @@ def test_the_constant_that_assumes_small_residuals_is_false():
 
 @pytest.mark.parametrize(("loss", "power"), [("absolute", 1), ("squared", 2)])
 def test_a_single_one_attains_the_constant_of_the_mean(loss, power):
-    stability = Mean(loss=loss).stability(200)
+    stability = Mean(loss=loss).proved_stability(200)
     attained = 1 - (1 - 1 / 200) ** power
     assert (stability.gamma, stability.beta, 2 * stability.effective_gamma) == pytest.approx((attained,) * 3)
 
