@@ -42,6 +42,10 @@ class Split:
     group: str | None
 
     @property
+    def unit(self) -> str:
+        return "rows" if self.group is None else "subjects"
+
+    @property
     def pilot(self) -> Integers:
         return np.sort(self.order[: self.pilot_size])
 

@@ -136,7 +136,7 @@ def test_the_methods_that_count_training_rows_ask_about_any_repeat(options):
     ids=["row number", "shuffled", "descending", "serial", "text", "respelt"],
 )
 def test_a_table_of_copies_is_asked_about_whatever_hides_them(fresh, estimator):
-    twice = pd.concat([FRAME, FRAME.assign(town=FRAME.town + " ")]).assign(x=fresh)
+    twice = pd.concat([FRAME, FRAME.assign(town=FRAME.town.str.upper() + " ")]).assign(x=fresh)
     with pytest.raises(ValueError, match=f"Most rows repeat.*{QUESTION}"):
         stabgen.certify(twice, "late", estimator=estimator)
 
@@ -163,6 +163,13 @@ SIGNS = [
     ("when", DAYS.strftime("%Y%m%d").astype(int)),
     ("timestamp", 1.6e9 + 60.5 * np.arange(ROWS)),
     ("created_at", 1_600_000_000 + 3600 * np.arange(ROWS)),
+    ("k", DAYS.strftime("%Y%m").astype(int)),
+    ("k", DAYS.strftime("%Y%m%d%H%M%S").astype(int)),
+    ("k", 1_600_000_000_000 + 3_600_000 * np.arange(ROWS)),
+    ("k", pd.date_range("2000", periods=ROWS, freq="W").strftime("%d janvier %Y")),
+    ("time", pd.to_timedelta(np.arange(ROWS), "min")),
+    ("day_care_id", WHO),
+    ("patient_id", [f"{2000 + each}-01" for each in WHO]),
     ("Year", np.arange(ROWS) // 30 + 1990),
 ]
 
@@ -181,7 +188,7 @@ def test_the_index_of_a_frame_counts_as_a_column():
 
 
 def test_the_target_gives_away_unnamed_subjects_and_a_shuffled_series():
-    for values, state in (WHO, WHO), (DAYS, np.arange(ROWS) // 10):
+    for values, state in (WHO, WHO), (WHO + 0.5, WHO), (DAYS, np.arange(ROWS) // 10):
         table = FRAME.assign(k=values, late=np.random.default_rng(0).choice(["a", "b"], 100)[state])
         with pytest.raises(ValueError, match=f"Column 'k' .*{QUESTION}"):
             certify(table.sample(frac=1, random_state=0), **QUICK)
@@ -198,6 +205,10 @@ def test_the_target_gives_away_unnamed_subjects_and_a_shuffled_series():
         ("air quality index", WHO),
         ("years", FRAME.age.round()),
         ("paid", WHO),
+        ("employees", WHO),
+        ("claim", np.where((FRAME.late == FRAME.late[0]) & (WHO < 70), 0, RNG.random(ROWS))),
+        ("order_id", 1_500_000_000 + 1000 * np.arange(ROWS)),
+        ("k", 20240101 + np.arange(ROWS)),
         ("zip", [f"0{2000 + each}" for each in WHO]),
         ("product", [f"kind {each}" for each in WHO]),
         ("born", pd.Timestamp("2020") - pd.to_timedelta(FRAME.age * 365, "D")),
@@ -212,6 +223,15 @@ def test_the_target_gives_away_unnamed_subjects_and_a_shuffled_series():
 )
 def test_ordinary_columns_stop_nothing(name, values):
     assert certify(FRAME.assign(**{name: values}), **QUICK).n == 60
+
+
+def test_subjects_with_many_rows_are_seen_and_a_telling_category_is_none():
+    who = np.arange(2400) % 40
+    table = pd.DataFrame({"x": RNG.random(2400), "y": RNG.integers(2, size=40)[who]})
+    for codes in who, [f"C{each:03}" for each in who]:
+        with pytest.raises(ValueError, match=f"Column 'cow' .*{QUESTION}"):
+            stabgen.certify(table.assign(weight=who + 0.5, cow=codes), "y", **QUICK)
+    assert stabgen.certify(table.assign(kind=[f"kind {each}" for each in who]), "y", **QUICK).n == 480
 
 
 def test_a_table_that_is_sorted_by_its_class_is_ordinary():
@@ -245,6 +265,23 @@ def test_a_group_bounds_the_risk_of_a_new_subject_by_counting_subjects():
     assert "a random row of a new 'patient'" in " ".join(str(result).split())
 
 
+def test_a_subject_that_was_entered_twice_is_a_copy():
+    table = visits(np.random.default_rng(0), 600)
+    again = table[table.y == 1].assign(patient=lambda rows: rows.patient + 600)
+    options = {"group": "patient", "estimator": make_pipeline(Lookup())}
+    result = stabgen.certify(pd.concat([table, again]), "y", **options)
+    assert (result.repeated_rows, result.class_bounds[1].bound) == (again.patient.nunique(), 1)
+    stated = stabgen.certify(pd.concat([table, again]), "y", independent=True, **options)
+    assert stated.certified_risk < 0.3 < 0.4 < result.certified_risk
+
+
+def test_a_group_does_not_hide_a_wider_subject():
+    table = FRAME.assign(visit=np.arange(ROWS) // 2, day=DAYS, device_id=WHO)
+    assert certify(table, group="visit", **QUICK).n == 30
+    with pytest.raises(ValueError, match=f"Column 'patient_id' .*{QUESTION}"):
+        certify(table.assign(patient_id=table.visit // 3), group="visit", **QUICK)
+
+
 @pytest.mark.parametrize(("method", "n"), [("stability", 180), ("out_of_bag", 180), ("holdout", 40)])
 def test_no_method_or_tuning_learns_a_subjects_noise(method, n):
     table = visits(np.random.default_rng(0), 200)
@@ -262,7 +299,6 @@ def test_no_method_or_tuning_learns_a_subjects_noise(method, n):
         ({"group": "town"}, "too few subjects in 'town': 3"),
         ({"group": "gaps"}, "row 1, column 'gaps': the subject is missing"),
         ({"group": "nobody"}, "group must be a column"),
-        ({"group": "age", "independent": True}, "group must be left out"),
         ({"independent": "no"}, "true or false"),
     ],
 )

@@ -123,6 +123,13 @@ def test_a_last_row_is_one_of_totals_only_if_it_adds_up(saved):
     assert len(load_table(path, like=like)) == len(load_table(path, last_row=4)) == 3
 
 
+def test_a_label_that_reads_total_loses_no_row(saved):
+    like = load_table(saved("knee,stays\npartial,1\npartial,2\n")).template
+    assert len(load_table(saved("knee,stays\npartial,1\ntotal,1\n"), like=like)) == 2
+    with pytest.raises(ValueError, match="holds no column's sum"):
+        load_table(saved("knee,falls,age\npartial,0,60\npartial,0,70\ntotal,0,65\n"))
+
+
 def test_the_rule_of_a_markdown_table_is_no_row(saved):
     assert cells(saved("| a | b |\n|---|:---:|\n| 1 | x |\n")) == [["1", "x"]]
 

@@ -14,8 +14,8 @@ def trained(task: Task, attempts: list[Attempt], delta: float) -> list[Certified
     usable = [each for each in attempts if each.method == "holdout" or not task.may_have_copies]
     if not usable:
         raise ValueError(
-            f"Some rows repeat, and the method {attempts[0].method} is void if they are copies. Pass "
-            f"{option('independent', True)} if they repeat by chance, or {option('method', 'holdout')}, "
+            f"Some {task.split.unit} repeat, and the method {attempts[0].method} is void if they are copies. "
+            f"Pass {option('independent', True)} if they repeat by chance, or {option('method', 'holdout')}, "
             "whose bound holds either way."
         )
     done, failures = [], []

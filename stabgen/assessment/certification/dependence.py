@@ -11,57 +11,84 @@ import pandas as pd
 
 from stabgen.data.columns import is_named_like_identifier
 from stabgen.data.pilot import Split
+from stabgen.data.preprocessing import MAX_CATEGORIES
 from stabgen.data.tables import Table, as_table
+from stabgen.data.tables.spelling import cell_text
 from stabgen.errors import option
 from stabgen.text import shown
 from stabgen.validation import Floats, Integers
 
 _SUBJECT = (
     "(patient|pat|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member"
-    "|account|employee|student|household|family|donor|animal|player|speaker|author|session|device|machine)"
+    "|account|employee|student|household|family|donor|animal|player|speaker|author|session|device|machine"
+    "|case)"
 )
 _CODE = "(id|ids|ident|identifier|uid|uuid|guid|key|no|nr)"
 # These are matched against a name's words, in lower case and joined by spaces.
 _NAMES_SUBJECTS = re.compile(rf"id|(.* )?{_SUBJECT} ?({_CODE}|num|number|code|name|ref|hash)|id ?{_SUBJECT}")
-_MAY_NAME_SUBJECTS = re.compile(rf"(.* )?({_CODE}|mrn|ssn|pid|e ?mail|serial)|id .*|{_SUBJECT}s?")
+_MAY_NAME_SUBJECTS = re.compile(rf"(.* )?({_CODE}|mrn|ssn|pid|e ?mail|serial)|id .*|{_SUBJECT}")
 _NAMES_TIME = re.compile(
-    r"\b(date|datetime|time|timestamp|year|quarter|month|week|day|hour|period|epoch|created|dt|ts|t|at$)\b"
+    r"\b(date|datetime|time|timestamp|year|quarter|month|week|day|hour|period|epoch|created|dt|ts|t|at$"
+    r"|when|stamp|datum|fecha)\b"
 )
 _DATE = r".*(\d{4}|\d[-/.]\w+[-/.]\d|\d:\d\d|[A-Za-z]{3}[- ]\d\d).*"
+_YEAR = r"(?<![\dA-Za-z])((?:19|20)\d\d)(?!\d)"
 _FEW_CATEGORIES, _MANY_VALUES, _MAX_ROWS_EACH, _DATES_READ = 10, 30, 50, 2000
-_LONG_NUMBER = 1e7
+_PAIRS_EACH, _LONG_NUMBER = 10, 1e7
 
 
 def repeats(split: Split, names: Sequence[str]) -> Integers:
     """A number for each row, which rows share if they agree in the target and in these columns.
 
-    A column that only numbers the rows is left aside, since it would hide copies.
+    With a group, it is one for each subject, which subjects share if all their rows agree. A column that
+    only numbers the rows is left aside, since it would hide copies.
     """
     table = replace(split.table, notices=[])
     columns = {name: _values(table, name) for name in names}
     compared = [values for name, values in columns.items() if not _numbers_rows(name, values)]
     target = _values(table, split.target.name)
-    return _numbered([*(compared or columns.values()), target])
+    kinds = _numbered([*(compared or columns.values()), target])
+    if split.group is None:
+        return kinds
+    of_subject = pd.Series(kinds).sort_values().groupby(pd.Series(split.subjects)).agg(tuple)
+    return np.asarray(pd.factorize(of_subject)[0][split.subjects])
 
 
 def check_independent(split: Split, kinds: Integers, index: Any) -> None:
     """Stop at a sign of dependence in any column, used or not, or in a frame's ``index``."""
-    table, distinct = replace(split.table, notices=[]), np.unique(kinds, return_index=True)[1]
+    table = replace(split.table, notices=[])
     columns = {name: _values(table, name) for name in table.columns if name != split.target.name}
     if isinstance(index, pd.Index) and (any(index.names) or index.dtype.kind in "MO"):
         levels = as_table(pd.DataFrame(index=index).reset_index())
         columns |= {name: _values(levels.take(table.lines - 1), name) for name in levels.columns}
     y = split.y.astype(np.float64) if split.target.kind == "numeric" else split.y
-    for name, values in columns.items():
+    # A subject's height gives it away too, but its code is the column to name.
+    for name, values in sorted(columns.items(), key=lambda column: _has_fractions(column[1])):
+        if split.group is not None and not _holds_subjects(name, values, split.subjects):
+            continue
         # The bound covers exact copies, so their identifier may repeat too.
         rows = np.unique(_numbered([pd.Series(kinds), values]), return_index=True)[1]
         if sign := _sign(name, values.iloc[rows].dropna(), y):
             raise ValueError(f"Column {shown(name)} {sign} {_question()}")
-    if 2 * len(distinct) <= len(kinds):
+    count, different = split.subjects.max() + 1, kinds.max() + 1
+    if 2 * different <= count:
         raise ValueError(
-            f"Most rows repeat: the {len(kinds):,} rows hold only {len(distinct):,} different ones. If they "
-            f"are copies, remove them, and oversample only inside an estimator. {_question()}"
+            f"Most {split.unit} repeat: the {count:,} {split.unit} hold only {different:,} different ones. "
+            f"If they are copies, remove them, and oversample only inside an estimator. {_question()}"
         )
+
+
+def _holds_subjects(name: str, values: "pd.Series[Any]", subjects: Integers) -> bool:
+    """Whether it names wider subjects than the group does, as a patient is to a visit."""
+    return bool(_NAMES_SUBJECTS.fullmatch(_words(name))) and values.groupby(subjects).nunique().max() == 1
+
+
+def _has_fractions(values: "pd.Series[Any]") -> bool:
+    return values.dtype.kind == "f" and bool((values % 1).any())
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name.replace("#", " no"))).lower()
 
 
 def _question() -> str:
@@ -73,25 +100,23 @@ def _question() -> str:
 
 def _sign(name: str, values: "pd.Series[Any]", y: Any) -> str | None:
     """What the column shows, if anything. ``values`` are indexed by their rows."""
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name.replace("#", " no"))).lower()
+    words, is_number = _words(name), values.dtype.kind == "f"
     if len(times := _times(words, values)):
         steps = np.sign(np.diff(times.to_numpy()))
         # Not every step, since series may follow each other, or a few rows be out of place.
         in_order = abs(steps.sum()) > max(1, np.abs(steps).sum() / 2)
         by_time = y[_sorted(times).index]
         near, far = (_gaps(by_time[lag:], by_time[:-lag]) for lag in (1, len(times) // 10 + 1))
-        if in_order or (values.dtype.kind != "f" and _is_local(near, far, y)):
+        if in_order or (not is_number and _is_local(near, far, y)):
             how = "in order" if in_order else "and rows that are close in time have like targets"
             return f"holds dates or times, {how}. A bound from shuffled rows does not hold for later ones."
+    if (count := values.nunique()) == len(values):
         return None
-    count = values.nunique()
-    if count == len(values) or (values.dtype.kind == "f" and (values % 1).any()):
-        return None
-    if (
-        (count > 2 and _NAMES_SUBJECTS.fullmatch(words))
-        or (count > _FEW_CATEGORIES and _MAY_NAME_SUBJECTS.fullmatch(words))
-        or (count >= max(_MANY_VALUES, len(values) / _MAX_ROWS_EACH) and _acts_as_identifier(values, y))
-    ):
+    is_named = (count > 2 and _NAMES_SUBJECTS.fullmatch(words)) or (
+        count > _FEW_CATEGORIES and _MAY_NAME_SUBJECTS.fullmatch(words)
+    )
+    may_act = count >= _MANY_VALUES and (is_number or not len(times))
+    if (is_named and not _has_fractions(values)) or (may_act and _acts_as_identifier(values, count, y)):
         return (
             f"looks like an identifier, and repeats: it has {count:,} values in {len(values):,} rows. A "
             "model that is tested on subjects that it was trained on seems better than it is."
@@ -102,7 +127,7 @@ def _sign(name: str, values: "pd.Series[Any]", y: Any) -> str | None:
 def _times(words: str, values: "pd.Series[Any]") -> "pd.Series[float]":
     """The column as points in time, or nothing if it holds none. Text is read where it first changes."""
     if values.dtype.kind == "f":
-        is_calendar = len(values) and values.between(19000101, 21001231).all() and (values % 100 <= 31).all()
+        is_calendar = _is_calendar(values) and not _MAY_NAME_SUBJECTS.fullmatch(words)
         return values if is_calendar or _NAMES_TIME.search(words) else values[:0]
     if values.dtype.kind != "M":
         values = values[values != values.shift()][:_DATES_READ]
@@ -110,17 +135,37 @@ def _times(words: str, values: "pd.Series[Any]") -> "pd.Series[float]":
             return pd.Series(dtype=float)
     with warnings.catch_warnings(action="ignore"):
         dates = pd.to_datetime(values, errors="coerce", format="mixed", utc=True).dropna()
+    if len(dates) <= 0.9 * len(values):  # in another language or form, the years still show an order
+        years = values.astype(str).str.extract(_YEAR, expand=False).dropna()
+        dates = years if years.is_monotonic_increasing or years.is_monotonic_decreasing else years[:0]
     return dates.rank()[: len(dates) * (len(dates) > 0.9 * len(values))]
 
 
-def _acts_as_identifier(values: "pd.Series[Any]", y: Any) -> bool:
+def _is_calendar(values: "pd.Series[float]") -> bool:
+    """Whether the numbers are written as 202401, 20240131 or longer, or are Unix times of over a day."""
+    low, high = values.min(), values.max()
+    for unit in 1, 1e2, 1e4, 1e6, 1e8:
+        if 190001 * unit <= low <= high < 210013 * unit:
+            months, days = values // unit % 100, values // (unit / 100) % 100
+            return bool(months.between(1, 12).all() and (unit == 1 or (days <= 31).all()))
+    return any(1e9 <= low / unit < high / unit - 86400 < 2e9 for unit in (1, 1e3, 1e6))
+
+
+def _acts_as_identifier(values: "pd.Series[Any]", count: int, y: Any) -> bool:
     """Whether it is written as codes are, or a value tells the target while the next value does not."""
-    if values.dtype.kind != "f" and values.str.fullmatch(r"(?=.*[A-Za-z])\S*(\d{3}|@)\S*").mean() >= 0.5:
-        return True
+    if values.dtype.kind != "f":
+        is_code = values.str.fullmatch(r"(?=.*[A-Za-z])\S*(\d{3}|@)\S*").mean() >= 0.5
+        is_crowded = len(values) > _MAX_ROWS_EACH * count
+        if is_code and not is_crowded:
+            return True
+        if is_crowded and not is_code and count <= MAX_CATEGORIES:
+            return False  # a category may well tell the target
     ordered = _sorted(values)
     is_same, targets = ordered.to_numpy()[1:] == ordered.to_numpy()[:-1], y[ordered.index]
     gaps = _gaps(targets[1:], targets[:-1])
-    return _is_local(gaps[is_same], gaps[~is_same], y)
+    # One common value, such as an amount of 0, must neither make the sign nor be outweighed by rare ones.
+    is_early = ordered.groupby(ordered).cumcount().to_numpy()[1:] <= _PAIRS_EACH
+    return all(_is_local(gaps[pairs], gaps[~is_same], y) for pairs in (is_same, is_same & is_early))
 
 
 def _sorted(values: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -142,10 +187,12 @@ def _is_local(near: Floats, far: Floats, y: Any) -> bool:
 
 
 def _values(table: Table, name: str) -> "pd.Series[Any]":
-    """A column as floats, dates or tidy text, whatever it holds. An unused column never causes an error."""
+    """A column as floats, dates or labels in one spelling each. An unused column never causes an error."""
     cells = table.cells[name]
     if isinstance(cells.dtype, pd.PeriodDtype):
         return pd.Series(cells.dt.to_timestamp())
+    if cells.dtype.kind == "m":
+        return cells.dt.total_seconds().astype(float)
     if cells.dtype.kind == "M":
         return pd.to_datetime(cells.astype(object) if isinstance(cells.dtype, pd.ArrowDtype) else cells)
     try:
@@ -154,7 +201,10 @@ def _values(table: Table, name: str) -> "pd.Series[Any]":
     except (ValueError, TypeError, NotImplementedError):
         pass
     try:
-        return table.text([name])[name].mask(table.is_missing(name)).astype(object)
+        labels = table.labels(name)
+        return pd.Series(
+            np.array([*map(cell_text, labels.values), np.nan], dtype=object)[labels.codes], dtype=object
+        )
     except (TypeError, NotImplementedError):  # cells such as lists cannot be hashed
         return pd.Series(list(map(repr, cells)), dtype=object)
 

@@ -29,14 +29,15 @@ class Division(NamedTuple):
 def divided(split: Split, share: float | None, kinds: Integers | None, seed: int) -> Division:
     """Test the last ``share`` of the shuffled subjects, or without one, all but the pilot.
 
-    ``kinds`` numbers the different rows, if some are repeated and may be copies.
+    ``kinds`` numbers each row's subject by its contents, if some are repeated and may be copies.
     """
     ranks, piloted = split.subjects[split.order], len(np.unique(split.subjects[split.pilot]))
     count, least = int(ranks[-1]) + 1, max(piloted, 3)
     tested = count - piloted if share is None else max(1, round(share * count))
     if share is not None and tested > count - least:
-        unit = "rows" if split.group is None else "subjects"
-        allowed = f"small enough to leave {least:,} of the {count:,} {unit} for the pilot and for training"
+        allowed = (
+            f"small enough to leave {least:,} of the {count:,} {split.unit} for the pilot and for training"
+        )
         raise ArgumentError("holdout_share", share, allowed)
     train, test = np.split(split.order, [np.searchsorted(ranks, count - tested)])
     # Subjects take turns, so that the first rows are a fair sample for tuning.
@@ -44,19 +45,24 @@ def divided(split: Split, share: float | None, kinds: Integers | None, seed: int
     train, by_chance = train[np.argsort(turns, kind="stable")], Test(test, np.zeros(len(test), dtype=bool))
     if kinds is None:
         return Division(train, (by_chance,))
-    train, by_copying = _for_copies(train, kinds, np.random.default_rng([seed, 3]))
-    return Division(train, (by_chance, by_copying))
+    rng = np.random.default_rng([seed, 3])
+    stays, chosen = _for_copies(kinds[split.one_each(split.order)], count - tested, rng)
+    test = rng.permutation(np.flatnonzero(np.isin(split.subjects, chosen)))
+    return Division(train[stays[kinds[train]]], (by_chance, Test(test, stays[kinds[test]])))
 
 
-def _for_copies(train: Integers, kinds: Integers, rng: np.random.Generator) -> tuple[Integers, Test]:
-    """Fewer training rows, and a test in which every different row has the same chance to be, once.
+def _for_copies(
+    kinds: Integers, trained: int, rng: np.random.Generator
+) -> tuple[NDArray[np.bool_], Integers]:
+    """Which kinds stay in training, and a test in which every kind has the same chance to be, once.
 
+    ``kinds`` are those of the shuffled rows, or subjects, of which the first ``trained`` are for training.
     Rows with no copy in training would not do alone, since an oversampled class is hardly ever among them.
     So some rows that repeat within training are withdrawn. That choice never looks at the held-out rows,
     which therefore stay a fair test if the repeats are chance.
     """
-    copies, rows, trained = np.bincount(kinds), len(kinds), len(train)
-    in_training = np.bincount(kinds[train], minlength=len(copies))
+    copies, rows = np.bincount(kinds), len(kinds)
+    in_training = np.bincount(kinds[:trained], minlength=len(copies))
     odds = min(1.0, (rows - trained) / max(trained, 1))
     is_free = (in_training == 0) | ((in_training > 1) & (rng.random(len(copies)) < odds))
     sizes, size_of = np.unique(copies, return_inverse=True)
@@ -67,5 +73,4 @@ def _for_copies(train: Integers, kinds: Integers, rng: np.random.Generator) -> t
         raise ValueError(f"Too few different rows are left to test on. Raise {option('holdout_share')}.")
     # The model needs a very common row more than the test does, where it is only one.
     stays = ~is_free | (in_training > max(10, trained / 100))
-    tested = rng.permutation(np.unique(kinds, return_index=True)[1][is_tested])
-    return train[stays[kinds[train]]], Test(tested, stays[kinds[tested]])
+    return stays, np.unique(kinds, return_index=True)[1][is_tested]

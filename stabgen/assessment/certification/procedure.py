@@ -94,8 +94,8 @@ def certify(
         counts subjects. The risk is then the loss on a random row of a new subject. The column is no feature
         unless ``features`` lists it.
     independent : bool, default False
-        State that the rows are independent draws, though they repeat, share identifiers or are in the order
-        of a date.
+        State that the rows, or the subjects of ``group``, are independent draws, though they repeat, share
+        identifiers or are in the order of a date.
     holdout_share : float, default 0.2
         The share of the rows that a holdout tests on. On a few hundred rows, 0.5 often gives a lower bound.
     delta : float, default 0.05
@@ -187,8 +187,7 @@ def certify(
     params, early_notices = dict(params or {}), list[str]()
     if method is not None:
         one_of("method", method, METHODS)
-    if flag("independent", independent):
-        _refuse_beside("independent", group=group)
+    is_open = not flag("independent", independent)
     if estimator is not None:
         _refuse_beside("estimator", learner=learner, model=model)
         estimator = user_models.unfitted_copy(estimator, params, seed, early_notices)
@@ -223,7 +222,7 @@ def certify(
     if model is not None:
         split = user_models.with_models_classes(split, model)
     kinds = dependence.repeats(split, raw_names or list(split.encoder.parts))
-    repeated, is_open = len(kinds) - int(kinds.max()) - 1, group is None and not independent
+    repeated = int(split.subjects.max() - kinds.max())
     if is_open:
         dependence.check_independent(split, kinds, getattr(frame, "index", None))
     copies = kinds if is_open and repeated else None
@@ -305,8 +304,9 @@ def _result(
         goal = _next_goal(chosen, tested, trivial)
     if task.may_have_copies:
         split.table.note(
-            f"{repeated:,} of the {len(split.order):,} rows repeat an earlier one. The bound holds whether "
-            f"they are copies or chance. If they are chance, {option('independent', True)} may lower it."
+            f"{repeated:,} of the {split.subjects.max() + 1:,} {split.unit} repeat an earlier one. The bound "
+            "holds whether they are copies or chance. If they are chance, "
+            f"{option('independent', True)} may lower it."
         )
     is_fitted_elsewhere = not chosen.training_n
     clipped_share = _clipped_share(split)

@@ -50,7 +50,7 @@ class TableCertificate(Record):
     clipped_share : float or None
         For a numeric target, the share of the rows whose target lies outside its stated range.
     repeated_rows : int
-        How many rows repeat an earlier one in every feature and in the target.
+        How many rows, or subjects of a ``group``, repeat an earlier one in every feature and in the target.
     group : str or None
         The column of subjects, which ``n`` and ``holdout_n`` then count.
     goal, rows_needed : float, int or None

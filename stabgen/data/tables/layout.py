@@ -43,7 +43,7 @@ def lay_out(
 ) -> Body:
     """Find the header and the data. Only in a ``text`` file can rows differ in length.
 
-    Empty rows are left out, except of new rows ``like`` an earlier table's, which each get an answer.
+    Empty rows and totals are left out, except of new rows ``like`` earlier ones, which each get an answer.
     """
     every = RawRows.of(records, source)
     is_empty = every.filled_from(0) == 0
@@ -69,7 +69,7 @@ def lay_out(
         names, body = head.row(len(head) - 1), without_repeated_headers(body, head, source, notices)
     else:
         raise ValueError(f"{source} has nothing on line {header_line}. Check {option('header_row')}.")
-    if options.last_row is None and len(body) > 1 and _is_total(body, source, asks=like is None):
+    if not like and options.last_row is None and len(body) > 1 and _is_total(body, source):
         notices.append(
             f"{source}: left out line {body.lines[-1]}, a row of totals (override: {option('last_row')})."
         )
@@ -181,7 +181,7 @@ def _is_data(lines: Integers, header_line: int, options: ReadOptions) -> np.ndar
     return (lines >= first) & (lines <= (options.last_row or np.inf))
 
 
-def _is_total(body: RawRows, source: str, *, asks: bool) -> bool:
+def _is_total(body: RawRows, source: str) -> bool:
     """Whether the last row is the word "total", which is no label of its column, beside a column's sum."""
     cells = body.row(len(body) - 1)
     is_number = parse_numerals(cells).is_number
@@ -193,15 +193,13 @@ def _is_total(body: RawRows, source: str, *, asks: bool) -> bool:
     for position in np.flatnonzero(is_number):
         numerals = parse_numerals(body.column(int(position)).to_pylist())
         for values in (numerals.values(mark, only=False) for mark in ".,"):
-            if np.isclose(np.nansum(values[:-1]), values[-1], rtol=0.01):
+            if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=0.01):
                 return True
-    if asks:
-        before, last = body.lines[-2:].tolist()
-        raise ValueError(
-            f"{source}, line {last}, says {shown(cells[words[0]])}, but holds no column's sum. Pass "
-            f"{option('last_row', before)} to leave it out, or {option('last_row', last)} if it is data."
-        )
-    return False
+    before, last = body.lines[-2:].tolist()
+    raise ValueError(
+        f"{source}, line {last}, says {shown(cells[words[0]])}, but holds no column's sum. Pass "
+        f"{option('last_row', before)} to leave it out, or {option('last_row', last)} if it is data."
+    )
 
 
 def _check_lengths(body: RawRows, names: list[str], source: str, notices: list[str]) -> None:

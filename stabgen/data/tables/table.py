@@ -231,7 +231,8 @@ class Table:
                 f"{f', nor are {others:,} more cells' * bool(others)}, in a column of numbers. Correct it; "
                 f"or pass {option('missing')} if it means no value, "
                 f"{option('text_columns')} if these are categories, "
-                f"{option('first_row')} if it is a row of units, or {option('drop')}."
+                f"{option('first_row')} if it is a row of units, "
+                f"{option('last_row')} if it is one of totals, or {option('drop')}."
             )
         return np.where(is_stray, np.nan, values)
 
