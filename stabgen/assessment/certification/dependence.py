@@ -192,7 +192,7 @@ def _values(table: Table, name: str) -> "pd.Series[Any]":
     if isinstance(cells.dtype, pd.PeriodDtype):
         return pd.Series(cells.dt.to_timestamp())
     if cells.dtype.kind == "m":
-        return cells.dt.total_seconds().astype(float)
+        return pd.Series(cells.dt.total_seconds(), dtype=float)
     if cells.dtype.kind == "M":
         return pd.to_datetime(cells.astype(object) if isinstance(cells.dtype, pd.ArrowDtype) else cells)
     try:
