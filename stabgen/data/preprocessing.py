@@ -211,9 +211,8 @@ class Encoder:
         matrix, names = self.matrix(features)[:, :-1], list[str]()
         for name, part in self.parts.items():
             if isinstance(part, _Scaled):
-                matrix[:, len(names)] = np.where(
-                    np.isnan(column := features.columns[name]), part.centre, column
-                )
+                column = np.asarray(features.columns[name])
+                matrix[:, len(names)] = np.where(np.isnan(column), part.centre, column)
                 names += [name, f"{name} is missing"][: part.width]
             else:
                 names += [f"{name}={key}" for key in getattr(part, "keys", range(part.width))]

@@ -145,12 +145,12 @@ def test_new_rows_are_read_as_the_table_was():
     model = certify(written).model
     assert np.array_equal(model.predict(written[FEATURES]), model.predict(written))
     assert np.mean(model.predict(written[FEATURES]) == frame.late) > 0.8
-    with pytest.raises(ValueError, match="'lb'"):
+    with pytest.raises(ValueError, match="'70 lb' stands where the first table had the unit 'kg'"):
         model.predict({"age": "70 lb", "town": "Oak"})
 
 
 def test_one_class_against_the_rest():
-    result = certify(people(300), "band", positive="H")
+    result = certify(people(300), "band", positive="h")
     assert set(result.model.predict(FRESH[:200])) == {"h", "not h"}
 
 
