@@ -15,6 +15,7 @@ from stabgen.report.names import UNCERTAINTY, Labels, Tex, checked_labels, marke
 from stabgen.report.rounding import rounded
 from stabgen.report.tabular import Column, escaped, tabular
 from stabgen.report.tally import by_basis, tallies
+from stabgen.simulation.failures import FAILURE_RATE
 from stabgen.simulation.summary import RISKS, SUFFIXES
 from stabgen.validation import ArgumentError, one_of
 
@@ -72,7 +73,10 @@ def _claim_notes(checks: pd.DataFrame, headings: dict[str, str]) -> Iterator[str
     for name, heading in headings.items():
         for row in checks[checks["claim"] == name].drop_duplicates("title").to_dict("records"):
             status = "known to be false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
-            yield f"{heading} is on the {statistic_name(row['statistic'])} ({status})."
+            if row["statistic"] == FAILURE_RATE:
+                yield f"{heading} depends on the data ({status}), and its mean is shown."
+            else:
+                yield f"{heading} is on the {statistic_name(row['statistic'])} ({status})."
 
 
 def cells_table(
@@ -90,7 +94,8 @@ def cells_table(
         dict(zip(checks["claim"], checks["legend"], strict=True)),
     )
     if columns is None:
-        main = measurements.main_quantities(cells)
+        of_claims = {f"{name}_estimate" for name in legends}
+        main = [name for name in measurements.main_quantities(cells) if name not in of_claims]
         # A page has no room for both the risks and the stability.
         main = main[2:] if "hypothesis_stability" in main else main
         columns = [*measurements.setting_columns(cells), *main, *["gamma"] * measurements.has(cells, "gamma")]

@@ -158,17 +158,21 @@ class Run(DisplaysAsTable):
         return self.table(judged).drop(columns="cell")
 
     def with_bounds(self) -> pd.DataFrame:
-        """`cells`, with a further column for each claim's bound, to draw with `report.plot_curve`.
+        """`cells`, with each claim's bound and what it was held against, to draw with `report.plot_curve`.
 
         Returns
         -------
         DataFrame
-            A bound's column has the claim's name, and is NaN where the claim does not apply.
+            The bound's column has the claim's name. ``NAME_estimate``, with its error and interval, is the
+            ``estimate`` of `checks`, such as a quantile of the gap or a failure rate. Both are NaN where the
+            claim does not apply.
         """
         cells, found = self.cells, {}
-        for name, rows in self.table().groupby("claim", sort=False):
+        for name, rows in self.table().set_index("cell").groupby("claim", sort=False):
             if name not in cells:  # its empty error marks it as an outcome, and not a setting
-                found |= {name: rows.set_index("cell")["bound"], f"{name}_se": math.nan}
+                found |= {name: rows["bound"], f"{name}_se": math.nan}
+            if (measured := f"{name}_estimate") not in cells:
+                found |= {measured + end: rows[end[1:] or "estimate"] for end in ("", *SUFFIXES)}
         ends = list(TRAILING)
         return pd.concat([cells.drop(columns=ends), pd.DataFrame(found, cells.index), cells[ends]], axis=1)
 
@@ -183,7 +187,7 @@ class Run(DisplaysAsTable):
         Parameters
         ----------
         y : str or list of str
-            Quantities of `cells`, or the names of claims for their bounds.
+            Columns of `with_bounds`: quantities, the names of claims for their bounds, or ``NAME_estimate``.
         x : str, default "n"
             A column of numbers, such as ``"learner.lam"``.
         cells : DataFrame, optional
@@ -247,9 +251,9 @@ class Run(DisplaysAsTable):
         Parameters
         ----------
         columns : list of str, optional
-            Columns of `cells`, without the errors and the ends of intervals, and names of claims for their
-            bounds. By default, the settings that tell the cells apart, the gap, either the measured stability
-            or the risks, your own quantities, and any gamma. Where the notes could not say which row has
+            Columns of `with_bounds`, without the errors and the ends of intervals, so a claim's name gives
+            a bound. By default, the settings that tell the cells apart, the gap, the measured stability or
+            else the risks, your own quantities, and any gamma. Where the notes could not say which row has
             which loss or change, that column is added.
         cells : DataFrame, optional
             The rows of `cells` to show, in their order, such as ``run.cells.query("n >= 100")``. They

@@ -52,6 +52,15 @@ def test_bounds_and_some_of_the_cells(coin):
             coin.rate(**options)
 
 
+def test_what_a_claim_measured_is_a_column_that_no_default_table_shows(coin):
+    cells, checks = coin.with_bounds(), coin.checks.query("claim == 'paper_tail'")
+    columns = [f"paper_tail_estimate{end}" for end in ("", "_se", "_low", "_high")]
+    assert cells[columns].values.tolist() == checks[["estimate", "se", "low", "high"]].values.tolist()
+    (rate,) = coin.rate("paper_second_moment_estimate").itertuples()
+    assert rate.exponent == pytest.approx(coin.rate("squared_gap").exponent[0], abs=1e-3)
+    assert "estimate" not in coin.to_latex()
+
+
 def test_cells_that_share_their_datasets_are_resampled_together(tmp_path):
     learner = {"name": "ridge", "lam": [4, 5, 6]}
     run = finished(tmp_path, population="diabetes", learner=learner, n=20, trials=200, m=1)
