@@ -3,8 +3,8 @@ How stable are my learners as n grows?
 ======================================
 
 Each dataset is fitted with and without one of its rows. The curve is the mean change in the 0/1 loss at a
-new point, which is called hypothesis stability. It is a measurement on this population, and not a proved
-constant.
+new point, which is called hypothesis stability, with a fitted power of n. It is a measurement on this
+population, and not a proved constant.
 """
 
 import matplotlib.pyplot as plt
@@ -25,7 +25,6 @@ cells = pd.DataFrame(
 )
 print(cells[["label", "n", "gap", "hypothesis_stability"]].round(4))
 
-# The intervals allow for a rare large change, so their upper ends fall only with more trials.
 figure, ax = plt.subplots(figsize=(5.5, 4))
-report.plot_curve(cells, x="n", y="hypothesis_stability", ax=ax)
+report.plot_curve(cells, x="n", y="hypothesis_stability", ax=ax, rate=True)
 report.save_figure(figure, "own_learners.png")

@@ -35,13 +35,16 @@ autosummary_generate = False
 numpydoc_show_class_members = False
 numpydoc_class_members_toctree = False
 
+# In the order of the gallery's header.
+_EXAMPLES = (
+    "paper_experiment refute_bound own_study compare_bounds own_learners own_network audit_tail cv_coverage "
+    "norm_bound certify_model private_model reusable_holdout"
+)
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "gallery",
     "filename_pattern": r"\.py$",
-    "within_subsection_order": ExplicitOrder(
-        ["compare_bounds.py", "rows_needed.py", "own_learners.py", "own_study.py", "*"]
-    ),
+    "within_subsection_order": ExplicitOrder([*(f"{name}.py" for name in _EXAMPLES.split()), "*"]),
     "abort_on_example_error": True,
     "capture_repr": (),
     "download_all_examples": False,
