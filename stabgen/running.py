@@ -56,6 +56,7 @@ def run(
     out: Folder | None = None,
     *,
     overrides: Overrides = (),
+    study: str | None = None,
     n_jobs: int = 1,
     backend: str = "auto",
     scheduler: str | None = None,
@@ -73,6 +74,9 @@ def run(
         The run directory; by default ``results/runs/NAME``, after the config's file.
     overrides : mapping or list of str
         ``{"learner.lam": [1, 2]}`` or ``["learner.lam=[1,2]"]``. Each wins in every study with that field.
+    study : str, optional
+        The one study to run, and to apply ``overrides`` to. The directory keeps the config's other studies
+        as they were last run, in its tables and its report.
     n_jobs : int
         The number of joblib workers, or -1 for every core. It changes no result.
     backend : {"auto", "threads", "processes", "dask"}
@@ -107,22 +111,19 @@ def run(
     """
     fail_fast, report = flag("fail_fast", fail_fast), flag("report", report)
     workers = Workers(n_jobs, backend, scheduler)
-    with execution_of(config, out, overrides, workers) as execution:
+    with execution_of(load_config(config, overrides, study), out, workers) as execution:
         results = execution.run(fail_fast=fail_fast)
         if report:
             write_report_of(results, workers.jobs)
     checks = results.checks
-    if results.manifest.failures:
-        raise CellsFailedError(results.manifest.failures, checks) from execution.first_error
+    if execution.failures:
+        raise CellsFailedError(execution.failures, checks) from execution.first_error
     return checks
 
 
 @contextmanager
-def execution_of(
-    source: ConfigSource, out: Folder | None, overrides: Overrides, workers: Workers
-) -> Iterator[Execution]:
+def execution_of(config: Config, out: Folder | None, workers: Workers) -> Iterator[Execution]:
     """Validate everything, and only then lock and change the run directory."""
-    config = load_config(source, overrides)
     directory = _directory(config, out)
     with (
         directory.watching(),
@@ -133,9 +134,9 @@ def execution_of(
         yield Execution(sweep, directory, workers)
 
 
-def dry_run(source: ConfigSource, out: Folder | None, overrides: Overrides) -> str:
+def dry_run(source: ConfigSource, out: Folder | None, overrides: Overrides, study: str | None = None) -> str:
     """Validate everything, and list the cells with what they would cost."""
-    config = load_config(source, overrides)
+    config = load_config(source, overrides, study)
     directory = _directory(config, out)
     with Sweep(config) as sweep:
         return estimates_text(estimate(sweep, directory))

@@ -23,6 +23,7 @@ class _RunCommand(click.Command):
 @click.argument("config")
 @click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
 @click.option("--out", metavar="DIR", help="The run directory.  [default: results/runs/NAME]")
+@click.option("--study", metavar="NAME", help="Run this study alone, and keep the others as they were run.")
 @click.option(
     "--jobs", "-j", type=int, default=-1, help="How many workers.  [default: -1, one for each core]"
 )
@@ -45,6 +46,7 @@ def command(
     config: str,
     overrides: tuple[str, ...],
     out: str | None,
+    study: str | None,
     jobs: int,
     backend: str,
     scheduler: str | None,
@@ -64,18 +66,22 @@ def command(
     from stabgen import running
     from stabgen.errors import command_line_spelling
     from stabgen.simulation.workers import Workers
+    from stabgen.sweep.config import load_config
 
     with command_line_spelling({"n_jobs": "--jobs", "backend": "--backend", "scheduler": "--scheduler"}):
         workers = Workers(jobs, backend, scheduler)
     if dry_run:
-        click.echo(running.dry_run(config, out, overrides))
+        click.echo(running.dry_run(config, out, overrides, study))
         return
-    with _stopping_on_signals(), running.execution_of(config, out, overrides, workers) as execution:
+    with (
+        _stopping_on_signals(),
+        running.execution_of(load_config(config, overrides, study), out, workers) as execution,
+    ):
         results = execution.run(fail_fast=fail_fast)
         if execution.reused:
-            click.echo(f"Reused {execution.reused:,} of {len(results.manifest.cells):,} cells.", err=True)
+            click.echo(f"Reused {execution.reused:,} of {len(execution.records):,} cells.", err=True)
         show(results, with_report=not no_report, jobs=workers.jobs)
-    if results.manifest.failures:
+    if execution.failures:
         raise SystemExit(1)
 
 

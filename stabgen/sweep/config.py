@@ -15,7 +15,7 @@ from stabgen.sweep import overrides as overriding
 from stabgen.sweep.documents import read_document, unspelt
 from stabgen.sweep.schema import alternatives, resolved
 from stabgen.sweep.values import plain
-from stabgen.validation import ArgumentError, suggestion
+from stabgen.validation import ArgumentError, one_of, suggestion
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -25,12 +25,14 @@ class Config:
     """``document`` has a name and studies that spell out every setting.
 
     Relative paths start at ``folder``, and a user's classes are sought in ``code_folder``.
+    ``study_names`` also has those that were left out of ``document``, so that one may run alone.
     """
 
     document: dict[str, Any]
     stem: str | None
     folder: Path
     code_folder: Path
+    study_names: list[str]
 
 
 def shipped_configs() -> dict[str, Path]:
@@ -40,13 +42,18 @@ def shipped_configs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
 
 
-def load_config(source: ConfigSource, overrides: overriding.Overrides = ()) -> Config:
-    """Read a path, a shipped config's name or a mapping, and apply ``overrides``."""
+def load_config(
+    source: ConfigSource, overrides: overriding.Overrides = (), study: str | None = None
+) -> Config:
+    """Read a path, a shipped config's name or a mapping, keep any one ``study``, and apply ``overrides``."""
     if isinstance(source, Mapping):
         document, stem, folder = resolved(plain(source), "run"), None, Path.cwd()
     else:
         path = _located(source)
         document, stem, folder = resolved(plain(read_document(path)), path.stem), path.stem, path.parent
+    names = [each["name"] for each in document["studies"]]
+    if study is not None:
+        document["studies"] = [document["studies"][names.index(one_of("study", study, names))]]
     changes, code_folder = overriding.parsed(overrides), folder
     if folder != Path.cwd():
         changes = [(key, _from_working_directory(key, value)) for key, value in changes]
@@ -54,7 +61,7 @@ def load_config(source: ConfigSource, overrides: overriding.Overrides = ()) -> C
             code_folder = Path.cwd()
     with importing_from(code_folder):
         _settle(document["studies"], changes)
-    return Config(document, stem, folder, code_folder)
+    return Config(document, stem, folder, code_folder, names)
 
 
 def _settle(studies: list[dict[str, Any]], changes: list[tuple[str, Any]]) -> None:

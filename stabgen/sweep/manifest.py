@@ -47,7 +47,11 @@ class Manifest(BaseModel):
 
     @property
     def failures(self) -> tuple[str, ...]:
-        return tuple(f"{cell.label}: {cell.failure}" for cell in self.cells if cell.failure is not None)
+        return failures_of(self.cells)
+
+
+def failures_of(cells: list[CellRecord]) -> tuple[str, ...]:
+    return tuple(f"{cell.label}: {cell.failure}" for cell in cells if cell.failure is not None)
 
 
 def manifest_of(sweep: Sweep) -> Manifest:

@@ -417,10 +417,16 @@ def load(path: str | os.PathLike[str]) -> Run:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError("path", path, "the path of a run directory")
     directory = RunDirectory(Path(path).expanduser())
-    manifest, outcomes = directory.read_manifest(), {}
-    for index, cell in enumerate(manifest.cells):
+    manifest = directory.read_manifest()
+    return Run(directory, manifest, stored_outcomes(directory, dict(enumerate(manifest.cells))))
+
+
+def stored_outcomes(directory: RunDirectory, cells: Mapping[int, CellRecord]) -> dict[int, Outcome]:
+    """Those of the ``cells`` that finished, and whose files are sound."""
+    outcomes = {}
+    for index, cell in cells.items():
         stored, trials = directory.read_outcome(cell.outcome), directory.trials(cell.key)
         if cell.failure is None and stored and is_intact(trials, cell.datasets):
             is_current = "interval_method" in stored
             outcomes[index] = Outcome.from_dict(stored) if is_current else upgraded_outcome(stored, trials)
-    return Run(directory, manifest, outcomes)
+    return outcomes

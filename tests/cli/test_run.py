@@ -117,3 +117,15 @@ def test_a_run_outlives_closed_pipes(tmp_path):
     process.stderr.close()
     assert process.wait() == 1
     assert len(pd.read_csv(tmp_path / "out" / "checks.csv")) == 11
+
+
+def test_one_study_runs_alone_and_the_report_keeps_the_other(run, tmp_path):
+    (tmp_path / "two.yaml").write_text(
+        json.dumps({**COIN, "studies": [{"name": "a"}, {"name": "b", "n": 9}]})
+    )
+    assert "1 cell, 0 already stored" in run("two.yaml", "--study", "b", "--dry-run").stdout
+    assert "study must be one of a, b; got 'c'" in run("two.yaml", "--study", "c").stderr
+    assert run("two.yaml", "--study", "b", "--out", "out", "--no-report").stderr == "Not run yet: a.\n"
+    assert run("two.yaml", "--study", "a", "--out", "out").stderr == "Kept as last run: b.\n"
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert re.findall('<section id="study-(.)"', page) == ["a", "b"]
