@@ -42,29 +42,34 @@ def laws(statistic: str, coins: Coins, gamma: Floats, delta: Floats) -> Iterator
     if statistic == "second_moment":
         yield Law("signed_memoriser", coins.signed_second_moment(gamma))
         return
-    # Left out, a row costs a memoriser gamma more than in training.
-    unseen = gamma * (statistic == "loo_quantile")
-    if statistic == "absolute_quantile":
+    for law in _quantiles(coins, gamma, delta, is_absolute=statistic == "absolute_quantile"):
+        # Left out, a row costs at most gamma more than in training.
+        yield law._replace(attained=law.attained - gamma * (statistic == "loo_quantile"))
+
+
+def _quantiles(coins: Coins, gamma: Floats, delta: Floats, *, is_absolute: bool) -> Iterator[Law]:
+    if is_absolute:
         yield Law("signed_memoriser", memoriser_gap(gamma, coins.deviation(delta)))
     else:
-        yield Law("coin_memoriser", memoriser_gap(gamma, coins.shortfall(delta)) - unseen)
-    if statistic == "quantile":
+        yield Law("coin_memoriser", memoriser_gap(gamma, coins.shortfall(delta)))
         yield Law("mean_field", coins.mean_field(gamma, delta))
-    if statistic != "loo_quantile":
-        # Where it reaches nothing it gives the 0 of a constant loss, which is no value of its own.
-        reached = coins.many_features(gamma, delta)
-        yield Law("many_features", np.where(reached > 0, reached, -np.inf))
+    # Where it reaches nothing it gives the 0 of a constant loss, which is no value of its own.
+    reached = coins.many_features(gamma, delta)
+    yield Law("many_features", np.where(reached > 0, reached, -np.inf))
+    # Above a delta of 1/2 sampling only lowers the quantile, so a coin that never shows 1 does better.
+    yield Law("coin_memoriser", 2 * gamma, 0.0)
     if coins.biases:
         shortfall, p = coins.biased_shortfall(delta)
-        yield Law("coin_memoriser", memoriser_gap(gamma, shortfall) - unseen, p)
+        yield Law("coin_memoriser", memoriser_gap(gamma, shortfall), p)
 
 
-def ratios(statistic: str, attained: Floats, bound: Floats) -> Floats:
-    """``attained`` over ``bound``, on the safe side. Anything above 0 is infinitely above a bound of 0."""
-    # A quantile is a difference of numbers near 1/2, so its rounding error is not a relative one.
-    sure = attained - 1e-15 * (statistic in QUANTILES)
+def ratios(attained: Floats, bound: Floats) -> Floats:
+    """``attained`` over ``bound``, on the safe side. It is infinite above a bound of 0 or less."""
+    # A quantile is a difference of numbers near 1/2, and a bound such as exp(beta) - 1 one of numbers near 1.
+    # So neither's rounding error is a relative one.
+    sure = attained - 1e-15
     with np.errstate(all="ignore"):
-        return np.where(sure > 0, np.where(bound > 0, sure / bound, np.inf), 0.0)
+        return np.where(bound > 0, np.maximum(sure, 0) / bound, np.where(sure > bound, np.inf, 0.0))
 
 
 def refutes(ratio: Floats) -> np.typing.NDArray[np.bool_]:

@@ -9,7 +9,7 @@ from stabgen.core.bound import Bound
 from stabgen.display import DisplaysAsTable, DisplayTable
 from stabgen.refutation.instances import refutes
 from stabgen.refutation.search import Axis, Points
-from stabgen.refutation.witness import TRIALS, Point, config_of, mildest
+from stabgen.refutation.witness import Point, config_of, mildest
 from stabgen.text import counted
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Refutation(DisplaysAsTable):
         The witness's, or None if there is none. ``p`` is the probability that its coin shows 1.
     config : dict or None
         A config for `run`, in which the bound is ``violated`` at the witness. It is None if no built-in
-        learner shows a failure in ten million datasets.
+        learner shows a failure in ten million datasets, or with ``measure: tail``.
     axes, points : list, ndarray
         The grid of n, gamma and delta, and every point searched.
 
@@ -61,13 +61,13 @@ class Refutation(DisplaysAsTable):
     def _of(cls, bound: Bound, entry: object, axes: list[Axis], points: Points) -> "Refutation":
         """``entry`` is the bound as a config names it."""
         statistic, failures = str(bound.statistic), points[refutes(points["ratio"])]
-        witness, trials = mildest(statistic, failures) if len(failures) else (None, None)
+        witness, settings = mildest(statistic, failures) if len(failures) else (None, None)
         return cls(
             name=bound.name,
             statistic=statistic,
             largest=Point.of(points[points["ratio"].argmax()]),
             witness=witness,
-            config=config_of(witness, statistic, trials, entry) if witness and trials else None,
+            config=config_of(witness, statistic, settings, entry) if witness and settings else None,
             axes=axes,
             points=points,
         )
@@ -144,12 +144,12 @@ class Refutation(DisplaysAsTable):
             notes.append(f"The bound is infinite at {self._excluded:,} of them.")
         if not self.refuted:
             notes.append("This is no proof: the bound may fail for another learner, or at another point.")
+        elif self.config and self.config.get("measure") == "tail":
+            notes.append("Its config shows the mildest failure by splitting, with measure: tail.")
         elif self.config:
             notes.append(f"Its config shows the mildest failure in {self.config['trials']:,} datasets.")
         else:
-            notes.append(
-                f"There is no config, since no built-in learner shows it in {TRIALS[-1]:,} datasets."
-            )
+            notes.append("There is no config, since no simulation of a built-in learner is sure to show it.")
         rows = {"mildest failure": self.witness, "largest ratio": self.largest}
         verdict = "Refuted" if self.refuted else "Not refuted"
         return DisplayTable(

@@ -1,4 +1,4 @@
-"""A grid of n, gamma and delta, and climbs from its best points."""
+"""A grid of n, gamma and delta, climbs from its best points, and points scattered between them."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from stabgen.bounds.coins import Coins
 from stabgen.core.bound import Bound
-from stabgen.refutation.instances import QUANTILES, STATISTICS, coins_of, laws, ratios
+from stabgen.refutation.instances import QUANTILES, STATISTICS, coins_of, laws, ratios, refutes
 from stabgen.text import joined
 from stabgen.validation import ArgumentError, Floats, Range, whole_numbers
 
@@ -55,6 +55,7 @@ _GRID = {
 }
 # A climb's steps, in cells of the grid.
 _STEPS = (0.5, 0.5, 0.25, 0.25, 0.12, 0.06, 0.03, 0.015)
+_MAX_SCATTERED = 10_000
 # Means over a population, which gamma bounds for any learner. The catalogue's formulas grow with them.
 _AT_MOST_GAMMA = ("hypothesis_stability", "pointwise_stability")
 
@@ -92,9 +93,9 @@ class Axis:
         """Where ``values`` lie, in cells of the grid."""
         return np.interp(_log(values), _log(self.values), np.arange(len(self.values)))
 
-    def moved(self, values: Floats, step: float) -> Floats:
+    def moved(self, values: Floats, step: Floats | float) -> Floats:
         """Round numbers about ``step`` cells from ``values``."""
-        if not (self.is_range and step):
+        if not (self.is_range and np.any(step)):
             return values
         found = np.exp(np.interp(self.position(values) + step, range(len(self.values)), _log(self.values)))
         rounded = [_round_size(value) if self.name == "n" else float(f"{value:.3g}") for value in found]
@@ -152,6 +153,10 @@ def search(bound: Bound, axes: list[Axis]) -> Points:
         choices = np.vstack([best, near.reshape(len(directions), -1)])
         best = choices[choices["ratio"].argmax(axis=0), np.arange(len(best))]
         found.append(near)
+    if not refutes(best["ratio"]).any():  # a bound with cases may be false in a band that has no slope to it
+        rng, count = np.random.default_rng(0), min(2 * len(grid) + 1000, _MAX_SCATTERED)
+        at = [axis.moved(rng.choice(axis.values, count), rng.uniform(-0.5, 0.5, count)) for axis in axes]
+        found.append(_searched(bound, np.column_stack(at), coins))
     points = np.concatenate(found)
     keys = np.nan_to_num(np.column_stack([points[name] for name in AXES]))
     return points[np.unique(keys, axis=0, return_index=True)[1]]
@@ -168,7 +173,7 @@ def _searched(bound: Bound, at: Floats, coins: Callable[[int], Coins]) -> Points
             is_worse = law.attained > points["attained"][rows]
             for name, values in law._asdict().items():
                 points[name][rows[is_worse]] = np.broadcast_to(values, rows.shape)[is_worse]
-    points["ratio"] = ratios(statistic, points["attained"], points["bound"])
+    points["ratio"] = ratios(points["attained"], points["bound"])
     return points
 
 

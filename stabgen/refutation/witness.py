@@ -1,5 +1,6 @@
 """The mildest point at which a bound fails, and the simulation that shows it."""
 
+import itertools
 import math
 from typing import Any, NamedTuple
 
@@ -11,8 +12,13 @@ from stabgen.refutation.search import Points
 from stabgen.validation import Floats
 
 TRIALS = (10**3, 10**4, 10**5, 10**6, 10**7)
+# In place of the trials, this stands for `measure: tail`, which reaches down to that delta.
+_SPLITTING, _DEEPEST = 0, 1e-12
 # The leave-one-out error needs two rows, and a refit for each.
 _LOO_SIZES = range(2, 101)
+_OF_GAP = ("quantile", "absolute_quantile")
+
+Settings = dict[str, Any]
 
 
 class Point(NamedTuple):
@@ -39,12 +45,12 @@ class Point(NamedTuple):
         return f"{self.instance}{coin} at n = {self.n:,}, gamma = {self.gamma}{delta}"
 
 
-def mildest(statistic: str, failures: Points) -> tuple[Point, int | None]:
-    """The failure with the least n and then the largest delta, and the trials that show it.
+def mildest(statistic: str, failures: Points) -> tuple[Point, Settings | None]:
+    """The failure with the least n and then the largest delta, and the settings of a cell that shows it.
 
-    Those that a simulation can show come first. If there are none, the trials are None.
+    Those that plain trials can show come first, and then those that splitting can. Others get no settings.
     """
-    for n in np.unique(failures["n"]).tolist():
+    for efforts, n in itertools.product((TRIALS, [_SPLITTING]), np.unique(failures["n"]).tolist()):
         # A simulation refuses a negative bound.
         here = failures[(failures["n"] == n) & (failures["bound"] >= 0)]
         if not len(here) or (statistic == "loo_quantile" and n not in _LOO_SIZES):
@@ -52,7 +58,7 @@ def mildest(statistic: str, failures: Points) -> tuple[Point, int | None]:
         coins, delta = coins_of(n), np.nan_to_num(here["delta"])
         shown = [
             (-delta[row], p[row] != FAIR, trials, here["gamma"][row], row, law.instance, p[row])
-            for trials in TRIALS
+            for trials in efforts
             for law in _confirmed(statistic, coins, here["gamma"], here["delta"], trials)
             for p in [np.broadcast_to(law.p, here.shape)]
             for row in np.flatnonzero(law.attained > here["bound"] * (1 + 1e-6) + 1e-10)
@@ -60,13 +66,21 @@ def mildest(statistic: str, failures: Points) -> tuple[Point, int | None]:
         ]
         if shown:
             _, _, trials, _, row, instance, bias = min(shown)
-            return _of_instance(statistic, here[[row]], instance, float(bias)), trials
+            settings = {"trials": trials} if trials != _SPLITTING else {"trials": 100, "measure": "tail"}
+            return _of_instance(statistic, here[[row]], instance, float(bias)), settings
     order = np.lexsort((-failures["ratio"], -failures["delta"], failures["n"]))
     return Point.of(failures[order[0]]), None
 
 
 def _confirmed(statistic: str, coins: Coins, gamma: Floats, delta: Floats, trials: int) -> list[Law]:
     """What the lower end of a simulation's interval is all but sure to reach, for each instance."""
+    if trials == _SPLITTING:
+        # Its test needs a probability of about 3 delta. It finds no way up on a coin that is nearly certain.
+        is_reached = (delta >= _DEEPEST) & (delta < 0.01)
+        fair = Coins(coins.n) if coins.biases else coins
+        level = 20 * delta * (1 + (statistic == "absolute_quantile"))  # it climbs one side only
+        found = laws(statistic, fair, gamma, np.minimum(level, 0.5)) if statistic in _OF_GAP else ()
+        return [law._replace(attained=np.where(is_reached, law.attained, -np.inf)) for law in found]
     if statistic in QUANTILES:
         # kl(a || b) is at least the squared difference of arcsin sqrt(a) and arcsin sqrt(b). By Chernoff's
         # bound, a count then parts delta from this level, but for the judge's 5e-4 and another 1e-6.
@@ -88,11 +102,11 @@ def _of_instance(statistic: str, row: Points, instance: str, p: float) -> Point:
     coins = Coins(int(row["n"][0]), () if p == FAIR else (p,))
     found = laws(statistic, coins, row["gamma"], row["delta"])
     attained = next(law.attained for law in found if law.instance == instance and np.all(law.p == p))
-    ratio = ratios(statistic, attained, row["bound"])
+    ratio = ratios(attained, row["bound"])
     return Point.of(row[0])._replace(instance=instance, p=p, attained=attained.item(), ratio=ratio.item())
 
 
-def config_of(witness: Point, statistic: str, trials: int, bound: object) -> dict[str, Any]:
+def config_of(witness: Point, statistic: str, settings: Settings, bound: object) -> Settings:
     """The config in which ``bound``, an entry of ``bounds``, comes out as violated."""
     return {
         "name": "witness",
@@ -100,7 +114,7 @@ def config_of(witness: Point, statistic: str, trials: int, bound: object) -> dic
         "learner": {"name": LEARNERS[witness.instance], "gamma": witness.gamma},
         "n": witness.n,
         **({} if witness.delta is None else {"delta": witness.delta}),
-        "trials": trials,
+        **settings,
         "m": 1,
         **({"measure": "stability", "left_out": "all"} if statistic == "loo_quantile" else {}),
         "bounds": [bound],

@@ -14,6 +14,7 @@ from stabgen.refutation.instances import STATISTICS
 from stabgen.refutation.result import Refutation
 from stabgen.refutation.search import MIN_DELTA, Axis, axes_for, is_searchable, search
 from stabgen.simulation.claims import resolve_claims
+from stabgen.text import joined
 from stabgen.validation import ArgumentError
 
 # A simulation spends no more than this on testing one bound, which is then taken to exclude what is left.
@@ -60,9 +61,11 @@ def refute(bound: Any, *, n: Any = None, gamma: Any = None, delta: Any = None) -
         raise ArgumentError("bound", bound, "one function, claim or name", "Call refute for each bound.")
     (claim,) = resolve_claims([bound], with_built_in=True)
     if not is_searchable(claim):
+        takes = f", which takes {joined(claim.measured)}" if claim.measured else ""
         raise ValueError(
-            f"refute cannot judge {claim.name}. It needs a bound in n, gamma, beta, delta and loss_bound "
-            f"alone, on one of {', '.join(STATISTICS)}. A simulation can judge any other, in bounds=."
+            f"refute cannot judge {claim.name}{takes}. It needs a bound in n, gamma, beta, delta and "
+            f"loss_bound alone, on one of {', '.join(STATISTICS)}. "
+            "A simulation can judge any other, in bounds=."
         )
     axes = axes_for(claim, n=n, gamma=gamma, delta=delta)
     return Refutation._of(claim, bound, axes, search(claim, axes))

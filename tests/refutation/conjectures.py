@@ -1,6 +1,6 @@
 """Plausible bounds that are false, and some that are true."""
 
-from math import inf, log, pi, sqrt
+from math import exp, inf, log, pi, sqrt
 from statistics import NormalDist
 
 from stabgen import Claim, bounds
@@ -67,6 +67,12 @@ FALSE = claims(
         "only_at_large_gamma": safe_unless(lambda n, g, d: g > 0.45, lambda *_: 0.99),
         "only_at_large_delta": safe_unless(lambda n, g, d: d > 0.8, lambda n, g, d: 1.9 * g),
         "only_at_tiny_delta": lambda n, gamma, delta: safe(n, gamma, max(delta, 1e-200)),
+        "only_at_six_rows": safe_unless(lambda n, g, d: n == 6, lambda n, g, d: 0.3),
+        "only_in_a_band": safe_unless(lambda n, g, d: 1e-5 <= d <= 1e-4, lambda n, g, d: hoeffding(n, d)),
+        "below_the_mean": lambda n, gamma, delta: (
+            1.9 * gamma if n > 2000 and delta > 0.9 and gamma < 1e-3 / n else inf
+        ),
+        "negative": lambda n, gamma, delta: -0.01 if n > 1e6 and delta > 0.9 and not gamma else inf,
         "only_for_small_gamma": lambda n, gamma, delta: (
             inf if gamma * sqrt(n) > 0.02 else hoeffding(n, delta)
         ),
@@ -81,7 +87,10 @@ FALSE = claims(
         "no_mean": lambda n, gamma, delta: sqrt((1 / (4 * n) + gamma**2) / delta),
         "in_quadrature": lambda n, gamma, delta: sqrt((4 * gamma**2 + 1 / (4 * n)) / delta),
     },
-    loo_quantile={"no_bias": lambda n, gamma, delta: (4 * n * gamma + 1) * hoeffding(n, delta)},
+    loo_quantile={
+        "no_bias": lambda n, gamma, delta: (4 * n * gamma + 1) * hoeffding(n, delta),
+        "no_linear_term_left_out": no_linear_term,
+    },
     second_moment={
         "plain_memoriser": lambda n, gamma: 4 * gamma**2 + (1 - 2 * gamma) ** 2 / (4 * n),
         "half_the_cross_term": lambda n, gamma: 4 * gamma**2 + gamma / sqrt(n) + 1 / (4 * n),
@@ -110,5 +119,5 @@ TRUE = claims(
         "nothing": lambda: inf,
     },
     second_moment={"variance": lambda n, gamma: inf if gamma else 1 / (4 * n)},
-    mean_gap={"beta": lambda beta: beta},
+    mean_gap={"beta": lambda beta: beta, "rounded_near_one": lambda beta: exp(beta) - 1},
 )

@@ -94,13 +94,22 @@ def test_the_config_shows_the_witness_as_violated(bound, ranges, tmp_path):
     assert check.low - 1e-12 <= found.witness.attained <= check.high + 1e-12
 
 
+@pytest.mark.parametrize("statistic", ["quantile", "absolute_quantile"])
+def test_a_failure_too_rare_for_plain_trials_is_shown_by_splitting(statistic, tmp_path):
+    claim = Claim("deep", statistic, lambda n, delta: 0.8 * hoeffding(n, delta))
+    found = refute(claim, n=1000, gamma=0, delta=1e-12)
+    assert (found.config["measure"], "splitting" in str(found)) == ("tail", True)
+    assert stabgen.run(found.config, tmp_path, report=False).verdict.iloc[-1] == "violated"
+    assert refute(claim, n=1000, gamma=0, delta=1e-13).config is None
+
+
 @pytest.mark.parametrize(
     ("bound", "ranges", "message"),
     [
         (lambda n: math.log(math.log(n)), {}, r"<lambda>\(n=1\) raised ValueError.*math\.inf"),
         (lambda n: math.nan if n > 1e6 else 0.0, {}, r"\(n=1e\+08\) returned nan"),
         (lambda: "small", {}, "returned 'small'"),
-        (lambda rows: 1, {}, "a function that takes any of"),
+        (lambda rows: 1, {}, "which takes rows. It needs a bound in n,"),
         ("tilted", {}, "Did you mean 'tilt'"),
         ("selected_gap", {}, "cannot judge selected_gap"),
         (Claim("mine", lambda trials: trials.gaps, hoeffding), {}, "cannot judge mine"),
