@@ -43,6 +43,11 @@ _CURVES = {
         ["hypothesis_stability", "observed_gamma"],
         "How far one training row moves the loss",
     ),
+    "worst-case": (
+        "Worst case",
+        ["attained_gamma", "gamma"],
+        "The largest change in the loss that a search found, beside any proved or claimed γ",
+    ),
     "prediction-change": (
         "Stability of predictions",
         ["prediction_change"],

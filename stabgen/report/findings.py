@@ -13,6 +13,7 @@ from stabgen.report import measurements
 from stabgen.report.checks import claim_pair, replace_one_only
 from stabgen.report.grid import is_outdated, learner_names
 from stabgen.report.results import RunResults
+from stabgen.report.rounding import estimate_text
 from stabgen.report.tally import Tally, factor_text, violations
 from stabgen.simulation.intervals import TAIL
 from stabgen.simulation.plan import MAX_DATASETS
@@ -97,11 +98,13 @@ def example(rows: pd.DataFrame) -> str:
         place += f" and {row['gamma_source']} γ = {upper_bound(row['gamma'])}"
     if of_pick.all():
         place += f", with m = {row['m']:,} and ε = {number(row['epsilon'])}"
-    return (
-        f"For {place}, the claim “{row['statement'] or row['claim']}” allows {upper_bound(row['bound'])}, "
-        f"but {number(row['estimate'], 3)} was measured (99.9% interval {number(row['low'], 3)} to "
-        f"{number(row['high'], 3)})."
-    )
+    interval = f" (99.9% interval {number(row['low'], 3)} to {number(row['high'], 3)})"
+    if row["statistic"] == "observed_gamma":  # one change that was seen, and no estimate
+        measured = f"{estimate_text(row['estimate'], side='down')} was measured"
+    else:
+        measured = f"{number(row['estimate'], 3)} was measured{interval}"
+    claim = row["statement"] or row["claim"]
+    return f"For {place}, the claim “{claim}” allows {upper_bound(row['bound'])}, but {measured}."
 
 
 def alerts(checks: pd.DataFrame) -> Iterator[Finding]:

@@ -48,14 +48,15 @@ def quantities(cells: pd.DataFrame) -> list[str]:
 
 def own_quantities(cells: pd.DataFrame) -> list[str]:
     """What was measured besides the risks and the stability, such as a user's quantities."""
-    built_in = (*RISKS, *WITH_CHANGE, "loss_variance", "one_class")
+    built_in = (*RISKS, *WITH_CHANGE, "attained_gamma", "loss_variance", "one_class")
     # A bound of `Run.with_bounds` has an empty error and no interval.
     bounds = [name for name in cells.columns if f"{name}_se" in cells and f"{name}_low" not in cells]
     return [name for name in quantities(cells) if name not in (*built_in, *bounds) and has(cells, name)]
 
 
 def main_quantities(cells: pd.DataFrame) -> list[str]:
-    stability = [name for name in ("hypothesis_stability", "observed_gamma") if has(cells, name)]
+    names = ("hypothesis_stability", "observed_gamma", "attained_gamma")
+    stability = [name for name in names if has(cells, name)]
     return [*RISKS[:3], *stability, *own_quantities(cells)[:MAX_OWN]]
 
 
@@ -158,6 +159,8 @@ def notes(cells: pd.DataFrame, shown: Sequence[str]) -> Iterator[str]:
         if "observed_gamma" in shown:
             half = ", halved where the row was replaced" * bool((measured["change"] == "replace").any())
             yield f"Observed γ is the largest change in the loss that was seen{half}. It is no upper bound."
+    if "attained_gamma" in shown:
+        yield "Attained γ is the largest change in the loss that a search found. The true γ is at least that."
     if "l2_bound" in shown:
         yield "The L2 bound is computed from measured values, and is no guarantee."
     if len(noted := cells["note"][cells["note"] != ""]):

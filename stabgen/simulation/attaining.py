@@ -33,9 +33,9 @@ class WorstCase(DisplaysAsTable):
         What the witness attains, less the solver's error and rounding. The learner's gamma is at least this.
         Where the row was replaced it is half of the change, which stands against beta / 2.
     proved_gamma, claimed_gamma : float or None
-        The constant that it stands against, if stabgen proves one, or else if one is claimed.
+        The learner's gamma, if it is proved, or if it is claimed. A claim takes the place of a proof.
     refuted : bool
-        Whether ``gamma`` exceeds that constant. False does not mean that the constant is right.
+        Whether ``gamma`` exceeds that constant, or beta / 2 for a replaced row. False confirms nothing.
     X, y : array-like
         The dataset, as the learner's ``fit`` takes it.
     row : int
@@ -47,7 +47,7 @@ class WorstCase(DisplaysAsTable):
     point : tuple
         The test point (x, y) at which the loss moved. Of a frame or a sparse matrix, x is a table of one row.
     note : str
-        How many datasets were skipped because the learner failed on them, and why.
+        Which rows a sampler lent, and how many datasets were skipped because the learner failed, and why.
     info : CellInfo
         The settings, such as ``info.n`` and ``info.loss``.
 
@@ -74,13 +74,14 @@ class WorstCase(DisplaysAsTable):
 
     def _display_table(self) -> DisplayTable:
         info, rows = self.info, [["attained gamma", rounded_up(-self.gamma).lstrip("-")]]
-        for source, constant in (("proved", self.proved_gamma), ("claimed", self.claimed_gamma)):
-            rows += [] if constant is None else [[f"{source} gamma", rounded_up(constant)]]
+        name = f"{info.gamma_source} {'beta / 2' if self.change == 'replace' else 'gamma'}"
+        if not math.isnan(info.gamma_for_change):
+            rows.append([name, rounded_up(info.gamma_for_change)])
         edit, times = ("Replacing", "twice ") if self.change == "replace" else ("Removing", "")
         notes = [
             f"{edit} row {self.row:,} of .X and .y moves the loss at .point by {times}the attained gamma.",
             f"Loss: {info.loss_description}.",
-            f"The {info.gamma_source} gamma is false." if self.refuted else "The true gamma may be larger.",
+            f"The {name} is false." if self.refuted else "The true gamma may be larger.",
             self.note,
         ]
         return DisplayTable(
@@ -146,11 +147,9 @@ def worst_case(
     with workers:
         gamma, witness, note = searched(experiment, workers, candidates)
     assert experiment.change is not None
-    info, fits = (
-        replace(experiment.info, change=experiment.change),
-        fits_of(experiment.learner, pool_of(experiment)),
-    )
-    constant = None if math.isnan(info.gamma_for_change) else info.gamma_for_change
+    info = replace(experiment.info, change=experiment.change)
+    fits = fits_of(experiment.learner, pool_of(experiment))
+    constant = None if math.isnan(info.gamma_for_change) else info.gamma
 
     def pair(row: int) -> tuple[Any, Any]:
         x, y = (

@@ -23,6 +23,8 @@ class Further:
     """Refuses a cell that cannot have it, before any work."""
     compute: Callable[[Experiment, Workers], Data]
     """The costly part, which a sweep stores and reuses."""
+    fits: Callable[[Experiment], int]
+    """About how many fits that takes, for a dry run."""
     depends_on: Callable[[Experiment], Any]
     """Plain values: a version, and whatever decides it besides the population, the learner, n and seed."""
     reported: Callable[[Outcome, Data, Sequence[Bound]], Outcome]

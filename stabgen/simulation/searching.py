@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from stabgen.core.bound import Bound
 from stabgen.core.experiment import Experiment
-from stabgen.core.population import Finite
+from stabgen.core.population import Finite, Sampled
 from stabgen.learners import requirements
-from stabgen.learners.base import BuiltIn
+from stabgen.learners.kernels import Kernelised
 from stabgen.rows import shape_of
 from stabgen.simulation.claims import built_in_claims
 from stabgen.simulation.further import Data, Further
@@ -31,7 +31,7 @@ _CANDIDATES_IN_A_TASK, _MAX_TASKS, _STEPS_IN_A_TASK, _FINALISTS = 80, 32, 20, 8
 
 
 class Found(NamedTuple):
-    """``note`` tells of candidates that the learner failed on."""
+    """``note`` tells of a sampler's rows, and of candidates that the learner failed on."""
 
     gamma: float
     witness: Candidate
@@ -56,8 +56,13 @@ def searched(experiment: Experiment, workers: Workers, candidates: int = CANDIDA
     if not ranked:
         raise ValueError(f"{experiment.info.label} failed on every dataset of the search. {error}")
     [best] = workers.each(experiment, partial(_confirmer, ranked[:_FINALISTS]), 1, "confirming")
-    note = f"The search skipped {failed:,} of {candidates:,} datasets, on which the learner failed. {error}"
-    return Found(max(0.0, best.change) / _times(experiment.change), best, note if failed else "")
+    notes = []
+    if isinstance(experiment.population, Sampled):
+        notes.append(f"The search used {len(pool_of(experiment).y):,} rows drawn from the sampler.")
+    if failed:
+        skipped = f"The search skipped {failed:,} of {candidates:,} datasets, on which the learner failed."
+        notes += [skipped, error]
+    return Found(max(0.0, best.change) / _times(experiment.change), best, " ".join(notes))
 
 
 def _climber(
@@ -98,7 +103,7 @@ def _check(experiment: Experiment) -> None:
     if not least <= n <= most:
         allowed = f"from {least} to {most:,} to search for the worst case of {experiment.info.label}"
         raise ArgumentError("n", n, allowed, "Its witness is refitted row by row." if n > most else "")
-    if hasattr(learner, "check_size") and isinstance(learner, BuiltIn):  # a plain fit merges no repeats
+    if isinstance(learner, Kernelised):  # a plain fit merges no repeats
         learner.check_size(n)
 
 
@@ -137,6 +142,7 @@ def _reported(outcome: Outcome, data: Data, _: Sequence[Bound]) -> Outcome:
 WORST_CASE = Further(
     check=_check,
     compute=_computed,
+    fits=lambda experiment: 2 * CANDIDATES,
     depends_on=lambda experiment: [_VERSION, experiment.change],
     reported=_reported,
 )

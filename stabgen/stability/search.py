@@ -14,7 +14,7 @@ from stabgen.core.experiment import Experiment
 from stabgen.core.fits import Fits, rows_for
 from stabgen.core.learner import Learner
 from stabgen.core.population import Finite, Samples, UnitInterval, comes_as_indices, tally
-from stabgen.core.protocols import Batched, Edit
+from stabgen.core.protocols import Batched, Edit, Stacked
 from stabgen.learners import requirements
 from stabgen.learners.adapter import EstimatorAdapter
 from stabgen.learners.ontology.base import OntologyLearner
@@ -90,7 +90,7 @@ class Search:
         is_batched = isinstance(self._learner, Batched)
         self._is_listed = self._learner.is_randomised or not is_batched or comes_as_indices(size, self._n)
         most = min(self._learner.batch_size(self._pool, self._n), _VALUES_IN_A_BATCH // max(size, self._n))
-        self._batch_size = max(1, most) if is_batched else 1
+        self._batch_size = max(1, most) if is_batched or isinstance(self._learner, Stacked) else 1
 
     @cached_property
     def _refits(self) -> Any:
@@ -182,7 +182,7 @@ class Search:
         """Any row, a hint, or one that is near ``row``, at any order of magnitude of its rank."""
         kind = rng.integers(4)
         if kind == 0:
-            return old.hints[rng.integers(len(old.hints))]
+            return int(rng.choice(old.hints))
         if kind == 1 or self._places is None:
             return self._any(rng)
         distances = np.square(self._places[self._possible] - self._places[row]).sum(axis=1)

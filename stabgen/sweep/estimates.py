@@ -8,7 +8,7 @@ from stabgen.core.experiment import Experiment
 from stabgen.fingerprint import digest
 from stabgen.parallel import results_of
 from stabgen.simulation.fitting import Fitter
-from stabgen.simulation.tail.splitting import expected_fits
+from stabgen.simulation.further import further
 from stabgen.stability.measures import STABILITY_COLUMNS
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.planning import PlannedCell, Sweep
@@ -83,7 +83,8 @@ class _Timer:
                 return None
             (self._known[work],) = results_of(self._timed, [plan])
         setting_up, per_dataset = self._known[work]
-        return setting_up + per_dataset * (plan.datasets + expected_fits(plan) * ("tail" in plan.further))
+        fits = plan.datasets + sum(further(name).fits(plan) for name in plan.further)
+        return setting_up + per_dataset * fits
 
     @staticmethod
     def _timed(plan: Experiment) -> tuple[float, float]:

@@ -20,7 +20,7 @@ from stabgen.simulation.measurements import Measurements
 from stabgen.simulation.outcome import Outcome
 from stabgen.simulation.tail.chain import Layout
 from stabgen.simulation.tail.estimates import quantile, table
-from stabgen.simulation.tail.splitting import REPLICATES, Climb, Rung, Splitting
+from stabgen.simulation.tail.splitting import REPLICATES, Climb, Rung, Splitting, expected_fits
 from stabgen.simulation.workers import Workers
 from stabgen.validation import ArgumentError
 
@@ -103,6 +103,7 @@ def _curve(bound: Bound, info: CellInfo) -> list[list[float]]:
 TAIL = Further(
     check=_check,
     compute=_compute,
+    fits=expected_fits,
     depends_on=lambda plan: [_VERSION, plan.info.delta, plan.particles],
     reported=_reported,
 )
