@@ -81,11 +81,7 @@ def tried_change(
                         f"A trial fit of {label} failed. {type(error).__name__}: {error}"
                     ) from error
         differs = partial(independence.differ, first, scale=max(1.0, float(first.max())))
-        if differs(losses(fits, rows)):
-            raise ValueError(
-                f"Two fits of {label} to the same rows gave different losses, so a measure of stability "
-                "would show that noise. Give it a fixed seed, or a random_state parameter."
-            )
+        check_repeated(learner, first, losses(fits, rows))
         if asks_rows_alone and depends_on_batch(fits, model, rows):
             raise ValueError(
                 f"{label} gave a row another loss when it was scored with other rows, so its stability "
@@ -100,6 +96,15 @@ def tried_change(
             if learner.is_library_code:  # in which the order of the rows only breaks ties
                 return "remove"
         return "replace" if differs(losses(fits, rng.permutation(rows))) else "remove"
+
+
+def check_repeated(learner: Learner, first: Floats, again: Floats) -> None:
+    """Given the losses of two fits to the same rows."""
+    if independence.differ(first, again, max(1.0, float(first.max()))):
+        raise ValueError(
+            f"Two fits of {learner.label or learner.name} to the same rows gave different losses, so a "
+            "measure of stability would show that noise. Give it a fixed seed, or a random_state parameter."
+        )
 
 
 def depends_on_batch(fits: Fits, model: Any, training: Integers) -> bool:

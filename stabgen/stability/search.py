@@ -19,6 +19,7 @@ from stabgen.learners import requirements
 from stabgen.learners.adapter import EstimatorAdapter
 from stabgen.learners.ontology.base import OntologyLearner
 from stabgen.stability.changes import batch_change, refits_of
+from stabgen.stability.rule import check_repeated
 from stabgen.validation import Floats, Integers
 
 _QUANTILES, _HINTS, _VALUES_IN_A_BATCH = 65, 8, 2**21
@@ -123,11 +124,14 @@ class Search:
             [again] = self._scored(self._refits, [found])
             return replace(again, change=again.change - _ROUNDING)
         fits, point = self._fits, np.array([found.point])
-        outputs = [fits.outputs(fits.model(rows), point, rows) for rows in (found.rows, found.edited)]
-        before, after = (each.losses.item() for each in outputs)
+        # The search would single out noise that shows only on odd data, such as a coin tossed at a tie.
+        outputs = [fits.outputs(fits.model(rows), point, rows) for rows in (found.rows, found.edited) * 2]
+        losses, repeated = np.reshape([each.losses for each in outputs], (2, 2))
+        check_repeated(self._learner, losses, repeated)
+        before, after = losses.tolist()
         is_exact = before.is_integer() and after.is_integer()
         rounding = 0.0 if is_exact else _ROUNDING * max(before, after, min(self._loss_bound, 1))
-        error = sum(float(np.max(each.errors)) for each in outputs)
+        error = sum(float(np.max(each.errors)) for each in outputs[:2])
         return replace(found, change=abs(before - after) - error - rounding)
 
     def _scored(self, refits: Any, batch: list[Candidate]) -> Iterator[Candidate]:

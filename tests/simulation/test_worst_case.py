@@ -172,7 +172,7 @@ def test_a_batched_learner_is_fitted_alone_only_to_confirm(monkeypatch):
     sizes, fit = [], OurRidge.fit
     monkeypatch.setattr(OurRidge, "fit", lambda self, X, y: sizes.append(len(y)) or fit(self, X, y))
     stabgen.worst_case(SMALL_BALL, RIDGE, n=10, candidates=60)
-    assert sizes == [10, 9]
+    assert sizes == [10, 9] * 2
 
 
 def test_datasets_that_the_learner_refuses_are_skipped_and_counted():
