@@ -37,8 +37,8 @@ numpydoc_class_members_toctree = False
 
 # In the order of the gallery's header.
 _EXAMPLES = (
-    "paper_experiment refute_bound own_study compare_bounds own_learners own_network audit_tail cv_coverage "
-    "norm_bound certify_model private_model reusable_holdout"
+    "paper_experiment refute_bound own_study compare_bounds own_learners worst_case own_network audit_tail "
+    "cv_coverage norm_bound certify_model private_model reusable_holdout"
 )
 sphinx_gallery_conf = {
     "examples_dirs": "examples",

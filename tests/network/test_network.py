@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 import stabgen
+from stabgen.learners.network.learner import Network
 from stabgen.learners.network.training import Trainer
 
 RNG = np.random.default_rng(0)
@@ -297,6 +298,23 @@ def test_samplers_frames_audits_and_plain_fits():
     network = stabgen.make_learner("network", optimizer="adam", step_size=0.02)
     assert network.losses(network.fit(X, TARGETS["three"]), X, TARGETS["three"]).mean() < 0.1
     assert stabgen.audit(network, X[:30], TARGETS["two"][:30]).observed_gamma > 0
+
+
+def test_a_search_trains_stacks_and_lone_fits_confirm_its_witness(monkeypatch):
+    stacks, fit_stacked = [], Network.fit_stacked
+    monkeypatch.setattr(Network, "fit_stacked", lambda *given: stacks.append(given[3]) or fit_stacked(*given))
+    settings = {"hidden": [2], "epochs": 1, "loss": "brier"}
+    worst = stabgen.worst_case(population(), {"name": "network", **settings}, n=8, candidates=126)
+    assert min(map(len, stacks[:40])) > 1
+
+    network = stabgen.make_learner("network", **settings).resolve(population(), 8)
+    rows, labels, (x, y) = worst.X.copy(), worst.y.copy(), worst.point
+    rows[worst.row], labels[worst.row] = worst.replacement
+    before, after = (
+        network.losses(network.fit(*each), x[None], np.array([y]))[0]
+        for each in ((worst.X, worst.y), (rows, labels))
+    )
+    assert worst.gamma == pytest.approx(abs(before - after) / 2) != 0
 
 
 def test_a_stack_shrinks_as_its_weights_or_activations_grow():

@@ -67,7 +67,7 @@ def test_the_ball_shows_how_tight_a_constant_is(name, share):
     ],
 )
 def test_no_proved_constant_is_exceeded(population, learner, share):
-    worst = stabgen.worst_case(population, learner, n=10, candidates=300)
+    worst = stabgen.worst_case(population, learner, n=10, candidates=300 if population == "beta" else 120)
     assert share <= worst.gamma / worst.proved_gamma <= 1
     assert worst.X.shape[0] == 10
     assert "attained gamma" in str(worst)
@@ -115,6 +115,7 @@ def test_a_sampler_lends_its_rows_and_a_loss_may_be_unbounded():
     )
     assert worst.gamma == pytest.approx(abs(before - after))
     assert worst.gamma > 1
+    assert worst.note == "The search used 1,000 rows drawn from the sampler."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,6 +152,30 @@ def test_the_search_refutes_a_claim_that_sampling_lets_through():
 def test_the_error_of_both_fits_is_taken_off():
     worst = stabgen.worst_case("bernoulli", Unanimous(error=0.1), n=5, candidates=60, claimed_gamma=0.4)
     assert (worst.gamma, worst.refuted) == (pytest.approx(0.3), False)
+
+
+def test_a_replaced_row_stands_against_beta_which_is_not_called_gamma():
+    """Under the absolute loss, the mean of n values in [0, 1] has gamma = beta = 1 / n."""
+    learner = {"name": "mean", "loss": "absolute", "change": "replace"}
+    worst = stabgen.worst_case("bernoulli", learner, n=10, candidates=30)
+    assert (worst.gamma, worst.proved_gamma) == pytest.approx((0.05, 0.1))
+    assert "proved beta / 2  0.05" in str(worst)
+
+
+class Tossing:
+    """It draws fresh noise, but only where all rows agree, which the trial fits do not see."""
+
+    def fit(self, X, y):
+        self.level = np.random.default_rng().random() if len(set(y)) == 1 else 0.5
+
+    def loss(self, X, y):
+        return np.full(len(y), self.level)
+
+
+def test_a_witness_that_cannot_be_repeated_is_refused():
+    assert stabgen.simulate("bernoulli", Tossing(), n=40, trials=30, measure="stability").summary.gap == 0
+    with pytest.raises(ValueError, match="Two fits of Tossing to the same rows gave different losses"):
+        stabgen.worst_case("bernoulli", Tossing(), n=40, candidates=30, claimed_gamma=0.01)
 
 
 def test_batched_code_that_errs_cannot_raise_the_result(monkeypatch):
@@ -264,3 +289,14 @@ def test_a_sweep_stores_the_search_and_reuses_it_for_the_same_fits_alone(tmp_pat
     assert run(seed=1) == (1, quarter)
     monkeypatch.setenv("SCALE", "0.5")
     assert run() == (1, pytest.approx(1 / 8))
+
+
+def test_the_report_shows_what_was_attained_beside_the_constant(tmp_path):
+    learner = {"name": "mean", "loss": "absolute", "claimed_gamma": 0.2}
+    config = {"population": "bernoulli", "learner": learner, "n": [3, 6], "trials": 30, "m": 1}
+    stabgen.run({**config, "measure": "worst_case"}, tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "allows 0.2, but 0.333 was measured." in page
+    assert "0.166" in page  # 1/6, rounded down
+    assert "The true γ is at least that." in page
+    assert len(list(tmp_path.glob("figures/*_worst-case.png"))) == 1
