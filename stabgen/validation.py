@@ -105,7 +105,9 @@ EPSILON = Range("a number >= 0, or infinity", low=0, includes_low=True, includes
 def suggestion(value: object, choices: Iterable[str]) -> str:
     """A "Did you mean" sentence with the nearest choices, or nothing."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    near = difflib.get_close_matches(str(value)[:200].casefold(), by_folded, n=3)
+    typed = str(value)[:200].casefold()
+    near = [name for name in by_folded if name.endswith(f".{typed}")][:3]
+    near = near or difflib.get_close_matches(typed, by_folded, n=3)
     return f"Did you mean {' or '.join(repr(by_folded[name]) for name in near)}?" if near else ""
 
 

@@ -27,6 +27,7 @@ from stabgen.report.style import (
     LegendEntries,
     below_axis,
 )
+from stabgen.simulation.summary import is_in_use
 from stabgen.text import counted, joined, number, shown
 from stabgen.validation import ArgumentError, Floats, flag, one_of
 
@@ -58,7 +59,8 @@ def plot_curve(
     cells : DataFrame
         ``Run.cells`` or ``Run.with_bounds()``, or some of its rows.
     x : str, default "n"
-        The column along the horizontal axis, of numbers or of text, such as ``"learner.lam"``.
+        The column along the horizontal axis, of numbers or of text, such as ``"learner.lam"``. If you
+        derive it from a setting, drop that setting's column, so that the points are joined.
     y : str or sequence of str, default "gap"
         The quantities to draw. Bars come from the column ``y + "_se"``, or in a table that lacks it from
         ``y + "_low"`` and ``y + "_high"``.
@@ -165,8 +167,10 @@ def plot_curve(
     notes += [f"see the note column of {counted(noted, 'cell')}"] * bool(noted)
     notes.insert(0, grid.describe_settings({str(key): texts[key].iloc[0] for key in shared}))
     ylabel = joined((_quantity_name(panel, quantity) for quantity in quantities), limit=3)
-    if not set(quantities) <= set(WITHOUT_LOSS):
+    if any(is_in_use(name, ()) for name in set(quantities) - set(WITHOUT_LOSS)):
         ylabel += grid.loss_suffix(cells, panel.renamed)
+    elif not set(quantities) <= set(WITHOUT_LOSS):  # a user's quantity, such as a norm, may be in other units
+        notes.insert(1, grid.loss_text(cells, panel.renamed))
     xlabel = panel.name(
         x, grid.AXIS_LABELS.get(x) or (quantity_name if x in curves.outcomes else axis_name)(x)
     )

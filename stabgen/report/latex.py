@@ -73,10 +73,11 @@ def _claim_notes(checks: pd.DataFrame, headings: dict[str, str]) -> Iterator[str
     for name, heading in headings.items():
         for row in checks[checks["claim"] == name].drop_duplicates("title").to_dict("records"):
             status = "known to be false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
+            status = f" ({status})" * (f"({status})" not in heading)
             if row["statistic"] == FAILURE_RATE:
-                yield f"{heading} depends on the data ({status}), and its mean is shown."
+                yield f"{heading} depends on the data{status}, and its mean is shown."
             else:
-                yield f"{heading} is on the {statistic_name(row['statistic'])} ({status})."
+                yield f"{heading} is on the {statistic_name(row['statistic'])}{status}."
 
 
 def cells_table(

@@ -186,6 +186,15 @@ def test_bars_that_would_overlap_stand_side_by_side(cells):
     assert all(line.get_transform() == apart.transData for line in apart.lines)
 
 
+def test_a_users_quantity_is_not_given_the_units_of_the_loss(cells):
+    assert curve(cells.assign(norm=cells.gap), y="norm").get_ylabel() == "norm"
+
+
+def test_a_key_without_its_prefix_is_suggested(cells):
+    with pytest.raises(ValueError, match=r"Did you mean 'learner\.lam'"):
+        curve(cells, x="lam")
+
+
 def test_only_a_tex_label_is_mathematics(cells):
     labels = {"learner.lam": report.Tex(r"$\lambda, \; x$"), "n": "$n$", "gap": report.Tex(r"$\Delta$")}
     ax = curve(cells[:6].assign(label="$5 or $6\\"), labels=labels, title=report.Tex("$a^2$"))
