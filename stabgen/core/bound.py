@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -30,6 +30,8 @@ class Bound:
     """What a user says of the values that the statistic averages."""
     function: Callable[..., Any]
     inputs: tuple[str, ...]
+    fixed: tuple[tuple[str, float], ...] = ()
+    """The settings of one cell's learner and population that ``function`` also takes, with their values."""
     needs_removal: bool = False
     """Whether it is about removing a row, so that replace-one constants cannot stand in."""
     needs_bounded_loss: bool = False
@@ -73,6 +75,12 @@ class Bound:
     def depends_on_data(self) -> bool:
         """Whether it has a value of its own for each dataset."""
         return any(name not in _MEANS for name in self.measured)
+
+    def given(self, settings: Mapping[str, float]) -> "Bound":
+        """With these values for those of its inputs that would otherwise have to be measured."""
+        fixed = {name: settings[name] for name in self.measured if name in settings and not self.built_in}
+        inputs = tuple(name for name in self.inputs if name not in fixed)
+        return replace(self, inputs=inputs, fixed=tuple(fixed.items())) if fixed else self
 
     def evaluate(self, **point: float | None) -> float:
         """The bound at one point, in the units of its statistic. What it does not take is ignored.
@@ -120,7 +128,7 @@ class Bound:
 
         try:
             with np.errstate(all="ignore"):
-                value = self.function(**arguments)
+                value = self.function(**arguments, **dict(self.fixed))
         except (ZeroDivisionError, OverflowError):
             return math.inf  # as 1/(n - 1) at n = 1: nothing is guaranteed there
         except Exception as error:

@@ -114,7 +114,7 @@ def _log(values: Floats) -> Floats:
 
 def is_searchable(bound: Bound) -> bool:
     return bound.statistic in STATISTICS and (
-        not bound.measured or (bound.built_in and set(bound.measured) <= set(_AT_MOST_GAMMA))
+        not (bound.measured or bound.fixed) or (bound.built_in and set(bound.measured) <= set(_AT_MOST_GAMMA))
     )
 
 

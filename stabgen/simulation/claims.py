@@ -1,7 +1,7 @@
 """The claims that every cell gets and those that a user adds, each resolved to a `Bound`."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -33,8 +33,9 @@ class Claim:
         mapping ``quantities``. It returns a number or a boolean for each dataset or trial, which must depend
         on that one alone, and their mean is judged.
     bound : callable or str
-        A function of any of the keywords n, gamma, beta, delta and loss_bound, or its dotted path. If it also
-        takes empirical_risk or a quantity, it claims that at most delta of all datasets exceed it.
+        A function of any of the keywords n, gamma, beta, delta and loss_bound, or its dotted path. It may
+        also take features and the learner's numeric settings, such as lam. If it takes empirical_risk or a
+        quantity, it claims that at most delta of all datasets exceed it.
     range : (float, float), optional
         The least and the largest value that such a function, or a learner's further quantity, can take on any
         dataset. It is checked against every value. Only a finite upper end lets the claim hold, and only a
@@ -81,7 +82,10 @@ def _worded(bound: Bound) -> Bound:
     if bound.depends_on_data:
         if not (callable(bound.statistic) or name in OF_EACH_DATASET):
             allowed = f"a function, or one of {', '.join(OF_EACH_DATASET)}"
-            hint = f"Its bound takes {bound.measured[-1]}, so each dataset is held against its own value."
+            hint = (
+                f"Its bound takes {bound.measured[-1]}, which is no setting here, so each dataset is held "
+                "against its own value."
+            )
             raise ArgumentError(f"The statistic of {bound.name}", name, allowed, hint)
         left = name if callable(bound.statistic) else STATISTICS[name].symbol
         statement = bound.statement or f"P[{left} > {bound.formula}] <= delta"
@@ -129,10 +133,13 @@ def built_in_claims(info: CellInfo) -> list[Bound]:
     return claims
 
 
-def resolve_claims(given: Any, *, with_built_in: bool = False) -> tuple[Bound, ...]:
+def resolve_claims(
+    given: Any, *, with_built_in: bool = False, settings: Mapping[str, float] | None = None
+) -> tuple[Bound, ...]:
     """The records for ``bounds``: names of the catalogue, functions, `Claim` objects, or dotted paths.
 
-    Those that every cell gets anyway are left out, unless ``with_built_in``.
+    Those that every cell gets anyway are left out, unless ``with_built_in``. ``settings`` are those of
+    a cell's learner and population, which a user's function may take.
     """
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     if isinstance(given, dict):
@@ -145,9 +152,8 @@ def resolve_claims(given: Any, *, with_built_in: bool = False) -> tuple[Bound, .
         if built_in := [each for each in _CLAIMS if found is each.function or name == each.name]:
             claims |= {built_in[0].name: built_in[0]} if with_built_in else {}
             continue
-        claim = _worded(
-            _resolved(found) if isinstance(found, Claim) else resolve_bound(found, field="bounds")
-        )
+        claim = _resolved(found) if isinstance(found, Claim) else resolve_bound(found, field="bounds")
+        claim = _worded(claim.given(settings or {}))
         if claim.name in claims or claim.name in BUILT_IN:
             hint = "Rename the function, or name it with stabgen.Claim(name, 'quantile', function)."
             raise ArgumentError("bounds", claim.name, "names that differ from every other claim's", hint)

@@ -13,6 +13,7 @@ from stabgen.validation import ArgumentError, Floats, suggestion
 
 FAILURE_RATE = "failure_rate"
 OF_EACH_DATASET = ("quantile", "absolute_quantile", "loo_quantile")
+_REMEDY = "Give its function in quantities. Only simulate and run give a bound the learner's settings"
 
 
 def inputs_among(columns: Collection[str]) -> list[str]:
@@ -24,7 +25,7 @@ def check_inputs(bound: Bound, columns: Collection[str]) -> None:
     """Refuse a bound that asks for a column which the trials lack, or whose own column would replace one."""
     known = inputs_among(columns)
     if missing := [name for name in bound.measured if name not in known]:
-        remedy = "Set measure to stability" if missing[0] == "loo_risk" else "Give its function in quantities"
+        remedy = "Set measure to stability" if missing[0] == "loo_risk" else _REMEDY
         raise ValueError(
             f"The bound {bound.name} asks for {missing[0]}, which nobody gave: each dataset has only "
             f"{', '.join(known)}. {suggestion(missing[0], known) or f'{remedy}.'}"

@@ -2,6 +2,8 @@
 
 import math
 import pkgutil
+from collections.abc import Collection
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +23,7 @@ from stabgen.simulation.registry import build_population, population_at, request
 from stabgen.simulation.request import Request
 from stabgen.simulation.selectors import Selector
 from stabgen.simulation.settings import FURTHER, Settings
+from stabgen.simulation.summary import is_in_use
 from stabgen.stability import rule
 from stabgen.validation import DELTA, EPSILON, SEED, ArgumentError, Range, whole_numbers
 
@@ -43,12 +46,13 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     given = Settings(population=population, learner=learner, **settings)
     n, trials, delta, seed, left_out = checked_numbers(given)
     measures = given.measures
-    selector, claims = Selector.resolve(given.selector), resolve_claims(given.bounds)
-    quantities = resolve_quantities(given.quantities, [claim.name for claim in claims])
-    request = requested_learner(learner, n)
+    selector, request = Selector.resolve(given.selector), requested_learner(learner, n)
     population, linked = population_at(population, n)
     population = build_population(population)
     population.block_size(n)
+    taken = resolve_quantities(given.quantities, ())
+    claims = resolve_claims(given.bounds, settings=_numeric_settings(request.learner, population, taken))
+    quantities = resolve_quantities(given.quantities, [claim.name for claim in claims])
     try:
         resolved = _fitting(request.resolved(population, n), population, n)
         changes_rows = measures & {"stability", "worst_case"}
@@ -114,6 +118,17 @@ def plan_cell(population: Any, learner: Any, **settings: Any) -> Experiment:
     for name in experiment.further:
         pkgutil.resolve_name(FURTHER[name]).check(experiment)
     return experiment
+
+
+def _numeric_settings(learner: Learner, population: Population, taken: Collection[str]) -> dict[str, float]:
+    """What a user's bound may take besides: the learner's numbers, and the count of the rows' features."""
+    owner = getattr(learner, "class_", learner)
+    found = dict(owner.get_params() if hasattr(owner, "get_params") else getattr(owner, "__dict__", {}))
+    rows: Any = population.preview[0] if isinstance(population, Sampled) else getattr(population, "X", None)
+    if getattr(rows, "ndim", 0) == 2:
+        found.setdefault("features", rows.shape[1])
+    numbers: dict[str, Any] = {name: value for name, value in found.items() if isinstance(value, Real)}
+    return {name: value for name, value in numbers.items() if not (name in taken or is_in_use(name, ()))}
 
 
 def _fitting(learner: Learner, population: Population, n: int) -> Learner:

@@ -88,9 +88,10 @@ def simulate(
         What results call the learner.
     bounds : list, optional
         Further bounds to judge: names from `stabgen.bounds`, `Claim` objects, and functions of any of the
-        keywords n, gamma, beta, delta and loss_bound that bound the 1 - delta quantile of the gap. One
-        that needs a gamma is left out if the learner has none. One that also takes empirical_risk or a
-        quantity is judged by the share of datasets whose gap exceeds it.
+        keywords n, gamma, beta, delta and loss_bound that bound the 1 - delta quantile of the gap. They may
+        also take features and the learner's numeric settings. One that needs a gamma is left out if the
+        learner has none. One that takes empirical_risk or a quantity is judged by the share of datasets whose
+        gap exceeds it.
     quantities : list or mapping, optional
         Functions ``f(model, X, y)`` of a fitted model and its training rows, or their dotted paths. Each
         gives a number for each dataset, which results hold under the function's name or the mapping's key.
