@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stabgen.core.info import AT_N
 from stabgen.report import grid
 from stabgen.report.names import WITH_CHANGE
 from stabgen.report.rounding import LARGEST
-from stabgen.simulation.summary import RISKS, SUFFIXES
+from stabgen.simulation.summary import RISKS, SUFFIXES, WITHOUT_INTERVAL
 from stabgen.text import joined
 from stabgen.validation import ArgumentError, one_of
 
@@ -26,6 +27,7 @@ MINOR = ("learner", "study", "gamma_source", "change", "m", "trials", "test_size
 _OUTCOMES = (
     *RISKS,
     *WITH_CHANGE,
+    *WITHOUT_INTERVAL,
     "loss_variance",
     "gamma",
     "beta",
@@ -90,7 +92,10 @@ class Curves:
 
     def _lines(self) -> list[tuple[str, "pd.Index[Any]"]]:
         x, texts = self.x, self.texts
-        keys = [key for key in texts.columns if key not in (x, *IMPLIED.get(x, ()))]
+        # n and the settings that follow it are one axis.
+        along_n = ["n", *(key for key in texts.columns if key.endswith(AT_N))]
+        same = along_n if x in along_n else along_n[1:]
+        keys = [key for key in texts.columns if key not in (x, *same, *IMPLIED.get(x, ()))]
         groups: dict[tuple[str, ...], list[int]] = {}
         # Cells that no column tells apart, as when a study lists one learner twice, go on different lines.
         seen: list[tuple[str, ...]] = list(map(tuple, texts[[x, *keys]].to_numpy()))

@@ -36,6 +36,8 @@ def test_each_rule_is_one_curve(tmp_path):
     assert cells["width"].tolist() == cells["population.features_at_n"].tolist() == [2, 4, 8, 4, 8, 16]
     lines = [line.get_ydata() for line in report.plot_curve(cells, y="width").lines]
     assert [list(line) for line in lines if len(line) == 3] == [[2, 4, 8], [4, 8, 16]]
+    ax = report.plot_curve(cells, x="population.features_at_n", y="width")
+    assert [list(line.get_xdata()) for line in ax.lines] == [[2, 4, 8], [4, 8, 16]]
 
 
 def test_a_rule_and_its_value_share_their_trials(tmp_path):
