@@ -22,7 +22,7 @@ OPTIONAL = {"GL01", "GL02", "ES01", "SA01"}
 # These are not built from arguments of the user's, so they list Attributes in place of Parameters.
 RECORDS = {
     *("Audit", "BoundRecord", "Cell", "CellsFailedError", "Certificate", "OntologyModel", "Population"),
-    *("Refutation", "Risks", "Run", "Selection", "Stability", "TableCertificate", "TableModel"),
+    *("Refutation", "Risks", "Run", "Selection", "Stability", "TableCertificate", "TableModel", "WorstCase"),
 }
 WITHOUT_PARAMETERS = (stabgen.privacy.Neighbours, stabgen.privacy.BudgetExceeded)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -300,3 +300,23 @@ def test_the_report_shows_what_was_attained_beside_the_constant(tmp_path):
     assert "0.166" in page  # 1/6, rounded down
     assert "The true γ is at least that." in page
     assert len(list(tmp_path.glob("figures/*_worst-case.png"))) == 1
+
+
+def test_a_search_that_finds_less_does_not_hide_what_the_trials_refuted(monkeypatch):
+    monkeypatch.setattr(searching, "searched", lambda *_: searching.Found(0.001, None, ""))
+    settings = {"n": 10, "trials": 30, "m": 1, "loss": "absolute", "claimed_gamma": 0.01}
+    cell = stabgen.simulate("bernoulli", "mean", measure=["stability", "worst_case"], **settings)
+    [row] = cell.checks.query("claim == 'uniform_stability'").itertuples()
+    assert (row.verdict, row.estimate) == ("violated", cell.summary["observed_gamma"])
+
+
+def test_a_replaced_row_refutes_a_beta_whose_gamma_is_right():
+    class Claiming(Unanimous):
+        is_randomised = True
+
+        def proved_stability(self, n):
+            return replace(stabgen.Stability.remove_one(0.5), beta=0.4)
+
+    worst = stabgen.worst_case("bernoulli", Claiming(), n=5, candidates=60)
+    assert (worst.gamma, worst.claimed_gamma, worst.refuted) == (pytest.approx(0.25), 0.5, True)
+    assert "The claimed beta / 2 is false." in str(worst)
