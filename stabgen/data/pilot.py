@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from stabgen.data.columns import Features, Ranges, checked_ranges, feature_names
 from stabgen.data.preprocessing import Encoder, check_encoded_size, share_inside
 from stabgen.data.tables import Table
-from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+from stabgen.data.targets import Target, rows_with_target, target_of
 from stabgen.errors import option
 from stabgen.text import listed, shown
 from stabgen.validation import SEED, Integers, Range
@@ -91,25 +91,18 @@ def split_table(
     group = None if group is None else table.find(group, "group")
     order, subjects = _shuffled(table, group, seed)
     size = int(np.sum(subjects < max(MIN_PILOT_ROWS, round(pilot_share * (subjects.max() + 1)))))
+    fitted = target_of(table, name, public.get(name), task=task, positive=positive)
+    is_numeric = {column: column in public or table.is_numeric(column) for column in names}
     if public or not encodes:
-        lacking = _lacking_ranges(table, name, names, public, task=task, positive=positive)
+        scaled = {**is_numeric, name: fitted.kind == "numeric"}
+        lacking = [column for column in scaled if scaled[column] and column not in public]
         size = size if lacking else 0
         if lacking and public:
             table.notices.append(f"A pilot is still needed, since no public range covers {listed(lacking)}.")
-    pilot = np.sort(order[:size])
-
-    fitted: Target
-    if not is_regression(table, name, task=task, positive=positive, has_range=name in public):
-        fitted = class_target(table, name, positive, is_complete=True)
-    elif name in public:
-        fitted = NumericTarget(name, *public[name])
-    else:
-        fitted = NumericTarget.spanning(name, table.numbers(name))
-    is_numeric = {column: column in public or table.is_numeric(column) for column in names}
     cleaned, keep = Features.read(table, is_numeric), () if features is None else tuple(names)
     inside = share_inside(fitted.kind)
     encoder = Encoder.fit(
-        cleaned.take(pilot),
+        cleaned.take(np.sort(order[:size])),
         ranges=public,
         inside=inside,
         keep=keep,
@@ -146,14 +139,3 @@ def _shuffled(table: Table, group: str | None, seed: int) -> tuple[Integers, Int
     rng = np.random.default_rng(seed)
     subjects = np.argsort(rng.permutation(count))[codes]
     return np.lexsort((rng.random(len(codes)), subjects)), subjects
-
-
-def _lacking_ranges(
-    table: Table, target: str, names: list[str], public: Ranges, *, task: str | None, positive: Any
-) -> list[str]:
-    """The columns that still need a pilot."""
-    lacking = [name for name in names if name not in public and table.is_numeric(name)]
-    target_lacks = target not in public and is_regression(
-        table, target, task=task, positive=positive, has_range=False
-    )
-    return lacking + [target] * target_lacks

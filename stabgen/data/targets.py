@@ -158,6 +158,21 @@ def _refuse_possible_class(table: Table, name: str, counts: "pd.Series[int]") ->
             )
 
 
+def target_of(
+    known: Table,
+    name: str,
+    ends: tuple[float, float] | None,
+    *,
+    task: str | None,
+    positive: Any,
+    is_complete: bool = True,
+) -> Target:
+    """Classes or a number, by the ``known`` rows. A number without stated ``ends`` spans those rows."""
+    if not is_regression(known, name, task=task, positive=positive, has_range=ends is not None):
+        return class_target(known, name, positive, is_complete=is_complete)
+    return NumericTarget(name, *ends) if ends else NumericTarget.spanning(name, known.numbers(name))
+
+
 def is_regression(known: Table, name: str, *, task: str | None, positive: Any, has_range: bool) -> bool:
     """Whether the target is a number to predict: as ``task`` says, or else if it has more than two values."""
     if task is not None:

@@ -11,7 +11,7 @@ from stabgen.data.columns import Features, feature_names
 from stabgen.data.inputs import EncodedColumns, Inputs, RawColumns, takes_raw_columns
 from stabgen.data.preprocessing import Encoder, share_inside
 from stabgen.data.tables import Table
-from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+from stabgen.data.targets import NumericTarget, Target, rows_with_target, target_of
 from stabgen.rows import label_array
 from stabgen.validation import Floats
 
@@ -41,11 +41,7 @@ class WholeTable:
         name = table.find(target, "target")
         names = feature_names(table, name, features, drop)
         table = rows_with_target(table, name)
-        coding: Target
-        if is_regression(table, name, task=task, positive=positive, has_range=False):
-            coding = NumericTarget.spanning(name, table.numbers(name))
-        else:
-            coding = class_target(table, name, positive, is_complete=True)
+        coding = target_of(table, name, None, task=task, positive=positive)
         cleaned = Features.read(table, {column: table.is_numeric(column) for column in names})
         keep = () if features is None else names
         encoder = Encoder.fit(

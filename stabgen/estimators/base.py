@@ -22,10 +22,6 @@ from stabgen.validation import COUNT, ArgumentError, Floats
 _MUCH_OF_THE_DATA = 0.1
 _ROUNDING = 1e-6
 _BOUNDS = ("feature_bound", "target_bound")
-_FITTED_ATTRIBUTES = (
-    *("model_", "learner_", "n_samples_", "stability_", "empirical_risk_", "out_of_bag_risk_"),
-    *("classes_", "vote_", "n_features_in_", "feature_names_in_", "_reach"),
-)
 
 
 class OutOfBoundsWarning(UserWarning):
@@ -83,6 +79,11 @@ def seed_from(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def forget_fit(estimator: Any) -> None:
+    for name in [name for name in vars(estimator) if name.endswith("_") or name == "_reach"]:
+        delattr(estimator, name)
 
 
 class StableEstimator(BaseEstimator, ABC):
@@ -177,7 +178,7 @@ class StableEstimator(BaseEstimator, ABC):
         OutOfBoundsWarning
             If more than a tenth of the rows or targets had to be projected into the bounds.
         """
-        self._forget_fit()
+        forget_fit(self)
         try:
             X, y = self._training_data(X, y, reset=True)
             learner = self._reaching().learner_at(len(y))
@@ -186,13 +187,9 @@ class StableEstimator(BaseEstimator, ABC):
             self._measure(X, y)
         except BaseException:
             # Keeping the earlier fit would not do: in a pipeline, the steps before it have been refitted.
-            self._forget_fit()
+            forget_fit(self)
             raise
         return self
-
-    def _forget_fit(self) -> None:
-        for name in _FITTED_ATTRIBUTES:
-            self.__dict__.pop(name, None)
 
     def _measure(self, X: Any, y: Any) -> None:
         self.empirical_risk_ = float(self.learner_.losses(self.model_, X, y).mean())

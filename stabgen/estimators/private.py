@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from stabgen import privacy
 from stabgen.core.population import project
-from stabgen.estimators.base import seed_from
+from stabgen.estimators.base import forget_fit, seed_from
 from stabgen.estimators.private_plan import TrainingPlan, covered_estimator
 from stabgen.estimators.records import (
     Records,
@@ -87,17 +87,13 @@ class PrivateEstimator(BaseEstimator):
         ValueError
             For a bad setting or shape, or an ``estimator`` that the proof does not cover.
         """
-        self._forget()
+        forget_fit(self)
         try:
             self._fit(X, y, budget)
         except BaseException:
-            self._forget()
+            forget_fit(self)
             raise
         return self
-
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
 
     def _fit(self, X: Any, y: Any, budget: privacy.Budget | None) -> None:
         epsilon, delta = POSITIVE.number("epsilon", self.epsilon), DELTA.number("delta", self.delta)

@@ -144,8 +144,14 @@ def test_a_pickle_finds_a_class_that_has_moved(monkeypatch):
     assert found == [stabgen.estimators.StableSVC, stabgen.Learner]
 
 
-def test_format_1_has_an_example_of_every_part_and_form_of_rows():
-    kept = "".join(path.read_text() for path in FORMAT_1.glob("*/model.json"))
+def test_format_2_opens_with_columns_in_their_own_units():
+    """Never written again. Its estimator answers as the nearest age, and the labels change at 50."""
+    model = stabgen.load_model(FORMAT_1.with_name("saved_format_2") / "named", allow_pickle=True)
+    assert model.predict({"age": [25, 45, 55, 75]}).tolist() == ["no", "no", "yes", "yes"]
+
+
+def test_the_formats_have_an_example_of_every_part_and_form_of_rows():
+    kept = "".join(path.read_text() for path in FORMAT_1.parent.glob("saved_format_*/*/model.json"))
     parts = re.findall(r'case "(\w+)"', inspect.getsource(Store.restore))
     assert parts
     assert [part for part in parts if f'"kind": "{part}"' not in kept] == []

@@ -19,7 +19,7 @@ from stabgen.data.preprocessing import Encoder, share_inside
 from stabgen.data.tables import Table
 from stabgen.data.tables.sources import read_bytes
 from stabgen.data.tables.spelling import fold
-from stabgen.data.targets import NumericTarget, Target, class_target, is_regression, rows_with_target
+from stabgen.data.targets import Target, rows_with_target, target_of
 from stabgen.errors import option
 from stabgen.learners.loading import fresh_copy
 from stabgen.learners.trainable import ParameterGrid
@@ -67,13 +67,8 @@ def prepare_rows(
         )
     known = table.take(slice(0)) if sample is None else sample
     column = known.find(name, "target")
-    fitted: Target
-    if not is_regression(known, column, task=task, positive=positive, has_range=name in stated):
-        fitted = replace(class_target(known, column, positive, is_complete=False), name=name)
-    elif name in stated:
-        fitted = NumericTarget(name, *stated[name])
-    else:
-        fitted = NumericTarget.spanning(name, known.numbers(column))
+    fitted = target_of(known, column, stated.get(name), task=task, positive=positive, is_complete=False)
+    fitted = replace(fitted, name=name)
     is_numeric = {each: each in stated or known.is_numeric(known.find(each, "a feature")) for each in names}
     encoder = Encoder.fit(
         Features.read(known, is_numeric),

@@ -128,22 +128,20 @@ def load_table(
     return Table(body.cells, body.lines, source, template, notices, protected=protected, padded=body.padded)
 
 
-def as_table(data: Any, *, protected: bool = False, like: Template | None = None, **overrides: Any) -> Table:
+def as_table(data: Any, *, like: Template | None = None, **overrides: Any) -> Table:
     """A path, a DataFrame, or what `pandas.DataFrame` accepts, as a `Table`. A `Table` passes through."""
     if isinstance(data, Table):
         if overrides:
             raise ArgumentError("reader options", overrides, "passed to load_table, when it reads the file")
         return data
     if isinstance(data, str | os.PathLike):
-        return load_table(data, protected=protected, like=like, **overrides)
+        return load_table(data, like=like, **overrides)
     options = like.options_with(overrides) if like else ReadOptions.of(overrides)
     try:
         frame = pd.DataFrame(data.to_pandas() if hasattr(data, "to_pandas") else data)
     except (TypeError, ValueError):
         raise ArgumentError("the table", data, "a DataFrame or the path of a file") from None
-    return _from_frame(
-        frame, "the table", options, [], like.revision if like else REVISION, protected=protected
-    )
+    return _from_frame(frame, "the table", options, [], like.revision if like else REVISION, protected=False)
 
 
 def _from_frame(
