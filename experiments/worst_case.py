@@ -17,7 +17,6 @@ CASES: list[tuple[dict[str, Any], str]] = [
     ({"name": "kernel_svm", "lam": 0.1}, "breast_cancer"),
     ({"name": "gradient_descent"}, "breast_cancer"),
     ({"name": "sgd"}, "breast_cancer"),
-    ({"name": "subbagging", "bags": 5}, "breast_cancer"),
 ]
 
 

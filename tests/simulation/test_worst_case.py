@@ -315,7 +315,7 @@ def test_a_replaced_row_refutes_a_beta_whose_gamma_is_right():
         is_randomised = True
 
         def proved_stability(self, n):
-            return replace(stabgen.Stability.remove_one(0.5), beta=0.4)
+            return replace(stabgen.Stability.remove_one(0.5, loss="level"), beta=0.4)
 
     worst = stabgen.worst_case("bernoulli", Claiming(), n=5, candidates=60)
     assert (worst.gamma, worst.claimed_gamma, worst.refuted) == (pytest.approx(0.25), 0.5, True)
