@@ -74,7 +74,8 @@ def plot_curve(
         Whether the bars are the 99.9% intervals, on which verdicts rest, and not one standard error each way.
     rate : bool, default False
         Whether to draw the power law of `Run.rate` in place of each line, with its exponent in the legend.
-        Where none fits, the points stay joined and the legend says so.
+        Where none fits, the points stay joined and the legend says so. Cells at one n share their datasets,
+        so only `Run.rate` has the error of their exponent.
     theory : mapping of str to callable, optional
         Further curves by name, each a function of ``x``, such as ``{"1/n": lambda n: 1 / n}``.
     xscale, yscale : {"log", "linear"}, optional

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import least_squares
 from scipy.special import chdtrc
 
 from stabgen.report.curves import Curves, without_rounding
@@ -17,8 +18,8 @@ from stabgen.validation import ArgumentError, Floats
 
 # A quantity's value for each dataset of the cell at a position in the table, or None if it has none.
 PerDataset = Callable[[int, str], Floats | None]
-# Below this many standard errors, an estimate's logarithm says next to nothing.
-_USABLE = 2
+# An estimate is fitted by its logarithm from this many standard errors, and below that as it stands.
+_PRECISE = 5
 # A law fits unless chance gives such residuals this rarely, and also if it is this close to every point.
 _LEVEL, _CLOSE = 1e-3, 0.01
 # The relative error given to an exact value, so that all weights are finite.
@@ -44,21 +45,36 @@ def power_law(x: Floats, values: Floats, errors: Floats, correlation: Floats) ->
     [-1.0, 0.030709, 3.0]
     """
     values, errors = without_rounding(values), np.nan_to_num(errors, posinf=math.inf)
-    has_place = np.isfinite(x + values) & (x > 0)
-    used = has_place & (values > _USABLE * errors)
-    points = int(used.sum())
-    notes = [f"Left out, for want of a logarithm that can be trusted: {counted(len(x) - points, 'cell')}."]
-    notes *= points < len(x)
-    if len(set(x[used])) < 2:
+    has_place = np.isfinite(x + values + errors) & (x > 0)
+    # Leaving out the noisy cells that happened to be low would flatten the curve.
+    used = has_place & ((values > 0) | (errors > 0))
+    x, values, errors, points = x[used], values[used], errors[used], int(used.sum())
+    notes = [f"Left out, for want of a logarithm: {counted(len(used) - points, 'cell')}."] * (not used.all())
+    is_clear = values > CLEAR * errors
+    if len(set(x[is_clear])) < 2:
         notes.insert(0, "Fewer than two values are clearly above 0.")
         return Rate(math.nan, math.nan, math.nan, points, False, " ".join(notes))
 
-    relative = errors[used] / values[used]
-    is_exact, spread = relative.max() <= _EXACT, np.hypot(relative, _EXACT)
-    design, logs = np.column_stack([np.ones(points), np.log(x[used])]), np.log(values[used])
+    design, is_precise = np.column_stack([np.ones(points), np.log(x)]), values > _PRECISE * errors
+    logs = np.log(np.where(values > 0, values, 1))
+    relative = errors / np.where(is_clear, values, np.inf)
+    is_exact = is_precise.all() and relative.max() <= _EXACT
+    # A sample without spread is not exact, so beside measured errors it gets the least of those.
+    relative = np.maximum(relative, min(relative[relative > _EXACT], default=_EXACT))
+
+    def measured(law: Floats) -> tuple[Floats, Floats]:
+        """Each point's relative residual and error. A noisy value's logarithm would be biased."""
+        line = design @ law
+        level = np.exp(line.clip(-300, 300))
+        return np.where(is_precise, logs - line, values / level - 1), np.where(
+            is_precise, relative, errors / level
+        )
+
+    law = np.polyfit(design[is_clear, 1], logs[is_clear], 1, w=1 / relative[is_clear])[::-1]
+    if not is_precise.all():
+        law = least_squares(lambda law: np.divide(*measured(law)), law).x
+    residuals, spread = measured(law)
     solver = np.linalg.pinv(design / spread[:, None])
-    intercept, exponent = solver @ (logs / spread)
-    residuals = logs - design @ [intercept, exponent]
     shared = correlation[np.ix_(used, used)] + _EXACT * np.eye(points)
     error = math.sqrt(solver[1] @ shared @ solver[1])
     if points == 2:
@@ -71,31 +87,22 @@ def power_law(x: Floats, values: Floats, errors: Floats, correlation: Floats) ->
         reduced = np.square(residuals / spread).sum() / expected.trace()
         degrees = expected.trace() ** 2 / np.square(expected).sum()
         error *= math.sqrt(reduced if is_exact else max(reduced, 1))
-        worst = math.expm1(np.abs(residuals).max())
-        fits = bool(chdtrc(degrees, degrees * reduced) >= _LEVEL or worst <= _CLOSE)
-        notes[:0] = [f"No power law fits: a point is {number(100 * worst)}% off the line."] * (not fits)
-        # Leaving out the cells near 0 must not hide a curve that falls off the law.
-        low = has_place & ~used
-        with np.errstate(over="ignore"):
-            shortfall = np.exp(
-                intercept + exponent * np.log(x[low]) - CLEAR * error * _reach(x[low], x[used])
-            )
-        if fits and (shortfall - values[low] > CLEAR * errors[low]).any():
+        off = np.abs(np.where(is_precise, np.expm1(residuals.clip(max=300)), residuals))
+        fits = bool(chdtrc(degrees, degrees * reduced) >= _LEVEL or off.max() <= _CLOSE)
+        if not fits:
+            worst = off[np.abs(residuals / spread).argmax()]
+            notes.insert(0, f"No power law fits: a point is {number(100 * worst)}% off the line.")
+        elif (has_place & ~used).any():
             fits, notes = (
                 False,
                 ["No power law fits: a cell that was left out is far below the line.", *notes],
             )
     with np.errstate(over="ignore"):
-        return Rate(float(exponent), error, float(np.exp(intercept)), points, fits, " ".join(notes))
-
-
-def _reach(x: Floats, fitted: Floats) -> Floats:
-    """How far ln x is from the middle of the fitted points, which multiplies the exponent's error."""
-    return np.asarray(np.abs(np.log(x) - np.log(fitted).mean()))
+        return Rate(float(law[1]), error, float(np.exp(law[0])), points, fits, " ".join(notes))
 
 
 def rates(curves: Curves, per_dataset: PerDataset | None = None) -> dict[tuple[int, str], Rate]:
-    """The rate of each quantity on each line, by the line's number. Without trials, cells are independent."""
+    """The rate of each quantity on each line, by the line's number."""
     x = ordered_values(curves.cells[curves.x].dropna())
     if x is None:
         raise ArgumentError("x", curves.x, "a column of numbers, since a rate is a power of it")
@@ -105,8 +112,11 @@ def rates(curves: Curves, per_dataset: PerDataset | None = None) -> dict[tuple[i
             cells = members[curves.estimates[name][members].notna() & members.isin(x.index)]
             if len(cells):
                 shared = _correlation(curves.cells.loc[cells], name, per_dataset)
-                columns = (each[cells].to_numpy() for each in (x, curves.estimates[name], errors[name]))
-                found[line, name] = power_law(next(columns), next(columns), next(columns), shared)
+                at, values, se = np.array([each[cells] for each in (x, curves.estimates[name], errors[name])])
+                law = power_law(at, values, se, shared)
+                # Only their trials tell how far cells at one n agree.
+                is_known = per_dataset or "n" not in curves.cells or curves.cells["n"][cells].is_unique
+                found[line, name] = law if is_known else law._replace(exponent_se=math.nan)
     return found
 
 
@@ -118,7 +128,7 @@ def _correlation(cells: pd.DataFrame, name: str, per_dataset: PerDataset | None)
     correlation = np.eye(len(cells))
     for places in cells.groupby("n").indices.values() if per_dataset else ():
         if per_dataset and len(places) > 1:
-            units = {at: _unit(per_dataset(cells.index[at], name)) for at in places}
+            units = {at: _unit(per_dataset(int(cells.index[int(at)]), name)) for at in places}
             for one, other in combinations(units, 2):
                 both = min(len(units[one]), len(units[other]))
                 correlation[one, other] = correlation[other, one] = units[one][:both] @ units[other][:both]

@@ -181,8 +181,9 @@ class Run(DisplaysAsTable):
     ) -> pd.DataFrame:
         """Fit a power law, ``coefficient * x ** exponent``, to each line of `report.plot_curve`.
 
-        The fit is by weighted least squares on the logarithms. The exponent's error allows for cells that
-        share their datasets, and grows if the points scatter by more than their own errors.
+        The fit is by weighted least squares on the logarithms. A value within five standard errors of 0 is
+        fitted as it stands, so it may be negative. The exponent's error allows for cells that share their
+        datasets, and grows if the points scatter by more than their own errors.
 
         Parameters
         ----------

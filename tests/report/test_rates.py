@@ -71,6 +71,9 @@ def test_cells_that_share_their_datasets_are_resampled_together(tmp_path):
     resampled = np.polyfit(np.log([4, 5, 6]), np.log(draws), 1, w=weights)[0].std()
     independent = np.polyfit(np.log([4, 5, 6]), np.log(values.mean(axis=1)), 1, w=weights, cov="unscaled")[1]
     assert 0.9 * resampled < rate.exponent_se < 3 * resampled < 0.5 * independent[0, 0] ** 0.5
+    ax = report.plot_curve(run.cells, x="learner.lam", y="squared_gap", rate=True)
+    (entry,) = (text.get_text() for text in ax.get_legend().get_texts())
+    assert ("slope" in entry, "±" in entry) == (True, False)
 
 
 @pytest.mark.parametrize("shared", [0, 0.9])
@@ -89,15 +92,31 @@ def test_the_error_covers_the_exponent_and_a_true_law_fits(shared):
     [
         (0.01 + 1 / SIZES, 0.02 / SIZES, "No power law fits: a point is"),
         (0.01 + 1 / SIZES, np.nan * SIZES, "No power law fits: a point is"),
-        ((SIZES < 200) / SIZES, 0.02 / SIZES, "far below the line"),
+        ((SIZES < 200) / SIZES, 0.02 / SIZES, "No power law fits: a point is"),
         (np.where(SIZES < 200, 1 / SIZES, 1e-32), 0 * SIZES, "far below the line"),
-        (1 / SIZES, 0.01 + 0 * SIZES, "any two points"),
+        (np.where(SIZES < 50, 1 / SIZES, np.nan), 0.02 / SIZES, "any two points"),
         (-1 / SIZES, 0.02 / SIZES, "Fewer than two"),
     ],
 )
 def test_it_says_when_no_law_fits(values, errors, note):
     rate = power_law(SIZES, values, errors, np.eye(5))
     assert (rate.fits, note in rate.note) == (False, True)
+
+
+def test_cells_that_are_lost_in_noise_do_not_flatten_the_curve():
+    """As for a mean gap, which falls as 1/n while its error falls as the root of that."""
+    sizes = 10 ** np.arange(1, 5.1, 0.5)
+    errors, noise = 0.04 / sizes**0.5, np.random.default_rng(2).normal(size=(200, len(sizes)))
+    rates = pd.DataFrame(power_law(sizes, 1 / sizes + errors * each, errors, np.eye(9)) for each in noise)
+    scores = (rates.exponent + 1) / rates.exponent_se
+    assert abs(scores.mean()) < 0.25
+    assert 0.8 < scores.std() < 1.1
+
+
+def test_cells_without_spread_do_not_make_a_noisy_curve_exact():
+    values = np.array([1.03, 0.98, 1.05, 0.95, 1]) / SIZES
+    partly, wholly = (power_law(SIZES, values, 0.04 * values * (at < SIZES), np.eye(5)) for at in (50, 0))
+    assert partly.exponent_se == pytest.approx(wholly.exponent_se)
 
 
 def test_scatter_widens_the_error():
