@@ -1,5 +1,6 @@
 """A bound b(S) that depends on the data. It claims that at most delta of all datasets exceed their b(S)."""
 
+import inspect
 import math
 from collections.abc import Collection
 
@@ -21,9 +22,26 @@ def inputs_among(columns: Collection[str]) -> list[str]:
     return ["empirical_risk", *(name for name in columns if name not in INTERNAL or name == "loo_risk")]
 
 
+def _defaults(bound: Bound) -> list[str]:
+    """The parameters of a user's function that it is not given, and that no `functools.partial` has fixed."""
+    given = (*bound.inputs, *getattr(bound.function, "keywords", ()))
+    return (
+        []
+        if bound.built_in
+        else [key for key in inspect.signature(bound.function).parameters if key not in given]
+    )
+
+
 def check_inputs(bound: Bound, columns: Collection[str]) -> None:
-    """Refuse a bound that asks for a column which the trials lack, or whose own column would replace one."""
+    """Refuse a bound that would miss a column or ask for one in vain, or whose own would replace one."""
     known = inputs_among(columns)
+    if ignored := [name for name in _defaults(bound) if name in known]:
+        raise ValueError(
+            f"The bound {bound.name} has a default for {ignored[0]}, which each dataset has a value of. Drop "
+            "the default to get that value, or fix one with functools.partial."
+        )
+    if not bound.depends_on_data:
+        return
     if missing := [name for name in bound.measured if name not in known]:
         remedy = "Set measure to stability" if missing[0] == "loo_risk" else _REMEDY
         raise ValueError(

@@ -13,7 +13,7 @@ from stabgen.core.info import CellInfo
 from stabgen.simulation import failures
 from stabgen.simulation.intervals import Interval, bounded_mean_interval, share_interval
 from stabgen.simulation.measurements import Measurements
-from stabgen.simulation.summary import RISKS, SOLVED, STABILITIES, WITHOUT_INTERVAL, Summary
+from stabgen.simulation.summary import RISKS, SOLVED, STABILITIES, Summary, is_in_use
 from stabgen.validation import ArgumentError, suggestion
 
 ROUNDING = 1e-12
@@ -47,7 +47,7 @@ def applies(bound: Bound, info: CellInfo, *, quantities: Sequence[str] | None = 
     if name == "loo_quantile" and info.left_out < info.n:
         allowed = f"all for the bound {bound.name}, which is about the whole leave-one-out error"
         raise ArgumentError("left_out", info.left_out, allowed)
-    if bound.range and bound.statistic in (*STATISTICS, *RISKS, *STABILITIES, *WITHOUT_INTERVAL):
+    if bound.range and isinstance(bound.statistic, str) and is_in_use(name, ()):
         hint = "Its range follows from loss_bound."
         raise ArgumentError(
             f"The range of {bound.name}", bound.range, f"left out for the statistic {name}", hint
@@ -77,8 +77,7 @@ def judge(bounds: Iterable[Bound], measured: Measurements, summary: Summary) -> 
     """A row for each of the ``bounds`` that applies to the cell."""
     rows = []
     for bound in bounds:
-        if bound.depends_on_data:
-            failures.check_inputs(bound, measured.quantities)
+        failures.check_inputs(bound, measured.quantities)
         if applies(bound, measured.info, quantities=list(summary.quantities)):
             rows.append((_check_each_dataset if bound.depends_on_data else _check)(bound, measured, summary))
     return rows

@@ -59,8 +59,7 @@ def check_quantities(experiment: Experiment) -> None:
     if is_known_class(type(learner).evaluator):  # a user's own may return further quantities
         columns = [*experiment.quantities, *["loo_risk"] * (experiment.info.change is not None)]
         for claim in experiment.claims:
-            if claim.depends_on_data:
-                check_inputs(claim, columns)
+            check_inputs(claim, columns)
 
 
 def _check_has_models(experiment: Experiment) -> None:

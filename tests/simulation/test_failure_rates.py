@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -209,3 +210,16 @@ def test_a_run_judges_from_the_stored_quantities(tmp_path):
     assert (again.verdict.tolist(), run.cells["mine"][0]) == (["violated"], again.mean_bound[0])
     with pytest.raises(ValueError, match="asks for weight_norm, which nobody gave"):
         run.judge([asks])
+
+
+@pytest.mark.parametrize("name", ["share", "empirical_risk"])
+def test_a_default_does_not_stand_in_silently_for_what_each_dataset_has(name):
+    function = {"share": lambda share=1: share, "empirical_risk": lambda empirical_risk=1: empirical_risk}[
+        name
+    ]
+    settings = {**COIN, "trials": 30, "quantities": [share]}
+    with pytest.raises(ValueError, match=f"has a default for {name}"):
+        stabgen.simulate(**settings, bounds=[function])
+    assert (
+        stabgen.simulate(**settings, bounds=[partial(function, **{name: 0.7})]).checks.bound.iloc[-1] == 0.7
+    )

@@ -147,6 +147,7 @@ def test_a_range_is_two_ordered_numbers(span):
         (lambda trials: trials.gaps, (0, 0.01), "must stay in its range, from 0 to 0.01; got 0.0"),
         (lambda trials: -trials.gaps, (0, 1), "must stay in its range, from 0 to 1; got -0.0"),
         ("second_moment", (0, 0.01), "left out for the statistic second_moment"),
+        ("gap_quantile", (0, 1), "left out for the statistic gap_quantile"),
         ("true_risk", (0, 0.5), "left out for the statistic true_risk"),
     ],
 )
