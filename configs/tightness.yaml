@@ -24,3 +24,7 @@ studies:
   - name: mean-field
     description: A loss whose true risk is always 1/2, so that its whole gap comes from fitting the sample.
     learner: {name: mean_field, gamma: {scale: 0.5, power: -0.5}}
+
+  - name: signed-memoriser
+    description: Its gap takes the sign of the sampling error, which brings its second moment close to the sharp bound.
+    learner: {name: signed_memoriser, gamma: {scale: 0.5, power: -0.5}}

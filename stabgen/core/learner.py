@@ -53,8 +53,8 @@ class Learner:
     ...         return self.weight * y.mean()
     ...     def losses(self, model, X, y):
     ...         return abs(y - model)
-    >>> stabgen.simulate("bernoulli", ShrunkMean(), n=20, trials=30).summary["label"]
-    'ShrunkMean'
+    >>> stabgen.simulate("bernoulli", ShrunkMean(), n=20, trials=30, m=1).gaps.shape
+    (30, 1)
     """
 
     name: ClassVar[str] = ""

@@ -34,6 +34,11 @@ class Tex(str):
     It can be a ``title``, a value of ``labels`` or a key of ``theory``. A figure sets what is between dollar
     signs with matplotlib's mathtext, and a LaTeX table takes the whole text as it is.
 
+    Parameters
+    ----------
+    text : str
+        The label, with its dollar signs.
+
     Examples
     --------
     >>> import pandas as pd
@@ -44,6 +49,9 @@ class Tex(str):
     """
 
     __slots__ = ()
+
+    def __new__(cls, text: str) -> "Tex":
+        return super().__new__(cls, text)
 
 
 def marked(label: object) -> str:

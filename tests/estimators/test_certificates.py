@@ -32,8 +32,8 @@ def test_solver_error_is_paid_twice_and_nan_voids_the_certificate():
     assert stability_certificate(solver_error=0.01, **settings).certified_risk == pytest.approx(expected)
     assert stability_certificate(solver_error=math.nan, **settings).vacuous
     assert stability_certificate(**{**settings, "empirical_risk": math.nan}).vacuous
-    with pytest.raises(ValueError, match="claimed"):
-        stability_certificate(**{**settings, "stability": Stability.remove_one(0, loss="", source="claimed")})
+    claimed = Stability.remove_one(0, loss="", source="claimed")
+    assert stability_certificate(**{**settings, "stability": claimed}).status == "claimed"
 
 
 @pytest.mark.parametrize("steps", [0, 1, 2])

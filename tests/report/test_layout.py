@@ -9,6 +9,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 
+import stabgen
 from stabgen import report
 
 SIZES, GAMMAS = [10, 1000, 10**5], [1e-6, 1e-3, 1e-2]
@@ -17,6 +18,12 @@ SIZES, GAMMAS = [10, 1000, 10**5], [1e-6, 1e-3, 1e-2]
 def arguments(name, checks, own_run):
     if name == "plot_change_tail":
         return {"changes": {"mine": np.linspace(0, 0.1, 50)}}
+    if name == "plot_refutation":
+        return {"found": stabgen.refute(lambda n, gamma, delta: gamma + n**-0.5, n=SIZES, delta=0.05)}
+    if name == "plot_deep_tail":
+        return {
+            "results": stabgen.simulate("bernoulli", "mean", n=100, trials=30, delta=1e-4, measure="tail")
+        }
     if name == "plot_looseness_steps":
         return {"results": own_run}
     if name in ("plot_gap_histogram", "plot_gap_tail"):

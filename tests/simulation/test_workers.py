@@ -17,7 +17,6 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import stabgen
-from stabgen.learners.ridge import Ridge
 from stabgen.simulation import plan as planning
 from stabgen.simulation import tasks
 from stabgen.simulation import workers as spreading
@@ -65,9 +64,12 @@ def globally_seeded(seed, n):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GloballySeededRidge(Ridge):
+class GloballySeededMean(stabgen.Learner):
     def fit(self, X, y):
-        return super().fit(X, y * globally_seeded(float(X.sum()), len(y)))
+        return np.mean(y * globally_seeded(float(X.sum()), len(y)))
+
+    def losses(self, model, X, y):
+        return np.abs(y - model) / 2
 
 
 def globally_seeded_sampler(n, rng):
@@ -75,7 +77,7 @@ def globally_seeded_sampler(n, rng):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GloballySeededEvaluator(Ridge):
+class GloballySeededEvaluator(stabgen.Learner):
     def batch_size(self, population, n):
         return 4
 
@@ -99,9 +101,9 @@ class GloballySeededPopulation(stabgen.FinitePopulation):
     [
         ("synthetic", LinearSVC(loss="hinge", C=10)),
         ("synthetic", LogisticRegression(solver="liblinear", dual=True, C=10)),
-        ("synthetic", GloballySeededRidge(lam=0.01)),
+        ("synthetic", GloballySeededMean()),
         (stabgen.SampledPopulation(globally_seeded_sampler, test_size=100), {"name": "ridge", "lam": 0.01}),
-        ("synthetic", GloballySeededEvaluator(lam=0.01)),
+        ("synthetic", GloballySeededEvaluator()),
         (GloballySeededPopulation(np.eye(3), [0.1, 0.5, 0.9]), {"name": "ridge", "lam": 0.01}),
     ],
     ids=["svm", "liblinear", "subclass", "sampler", "evaluator", "population"],
@@ -119,8 +121,8 @@ def test_a_subclass_with_its_own_evaluator_runs_in_threads_only_if_it_says_so():
     class Declared(GloballySeededEvaluator):
         runs_in_threads = True
 
-    assert not plan_cell("synthetic", GloballySeededEvaluator(lam=1), n=50).runs_in_threads
-    assert plan_cell("synthetic", Declared(lam=1), n=50).runs_in_threads
+    assert not plan_cell("synthetic", GloballySeededEvaluator(), n=50).runs_in_threads
+    assert plan_cell("synthetic", Declared(), n=50).runs_in_threads
 
 
 @pytest.mark.parametrize("workers", [(1, "auto"), (2, "threads"), (2, "processes")])

@@ -108,7 +108,8 @@ class OneAtATime(Learner):
     inner: Learner
 
     def __getattribute__(self, name):
-        if name in ("rows_of", "own_loss", "predictions", "weights", "is_randomised", "prediction_range"):
+        described = ("rows_of", "own_loss", "predictions", "for_user")
+        if name in (*described, "weights", "is_randomised", "prediction_range"):
             return getattr(self.inner, name)
         return super().__getattribute__(name)
 
