@@ -38,7 +38,7 @@ _RESERVED_NAMES = (
     *("study", "dataset", "trial", "candidate", "selected", "epsilon", "delta", "seed", "selector"),
 )
 _NAMES_IN_USE = (
-    *(*STABILITIES, *INTERNAL, *STATISTICS, *SETTINGS, "one_class", "attained_gamma", "gap_quantile"),
+    *(*STABILITIES, *INTERNAL, *STATISTICS, *SETTINGS, "one_class", "gap_quantile"),
     *("bounds", "measure", "left_out", "quantities", "cell"),
 )
 
