@@ -11,7 +11,7 @@ import numpy as np
 
 from stabgen.core.experiment import Experiment
 from stabgen.core.population import Samples
-from stabgen.core.protocols import Seeded
+from stabgen.core.protocols import Seeded, Stacked
 from stabgen.core.risks import Risks
 from stabgen.fingerprint import is_known_class
 from stabgen.simulation.evaluators import Draws, evaluator_of
@@ -38,6 +38,8 @@ class Fitter:
     def __init__(self, plan: Experiment) -> None:
         self.plan, self._is_own = plan, not is_known_class(type(plan.learner))
         self._is_seeded = isinstance(plan.learner, Seeded)
+        # A stack is always whole, since its shape decides the last bits, which training then magnifies.
+        self._is_stacked = isinstance(plan.learner, Stacked) and not plan.is_sampled
         self._last_block: tuple[int, tuple[Any, Draws | None]] = -1, (None, None)
         self._turn = _lock_unless(plan.runs_in_threads)
         self._turn_to_draw = _lock_unless(is_known_class(type(plan.population)))
@@ -75,7 +77,8 @@ class Fitter:
             block, start = divmod(datasets.start, plan.block_size)
             if drawn is None or start == 0:
                 drawn, draws = self._block(block)
-            part = slice(start, start + datasets.stop - datasets.start)
+            wanted = datasets.stop - datasets.start
+            part = slice(start, start + (plan.batch_size if self._is_stacked else wanted))
             arguments = [drawn[part], plan.rng(ORDER_STREAM, batch)]
             if draws is not None:
                 arguments.append(draws[part])
@@ -84,7 +87,8 @@ class Fitter:
             except Exception as error:
                 error.add_note(f"This was raised while fitting or scoring the learner {plan.info.label}.")
                 raise
-            yield checked_risks(risks, plan, part.stop - part.start) if self._is_own else risks
+            risks = checked_risks(risks, plan, part.stop - part.start) if self._is_own else risks
+            yield risks.take(slice(wanted)) if self._is_stacked else risks
 
 
 def checked_risks(risks: Any, plan: Experiment, datasets: int) -> Risks:

@@ -195,10 +195,10 @@ class Network(BuiltIn):
         targets = _coded(y, self.trainer.classes)
         for start in range(0, len(rows), self.stack):
             part = slice(start, start + self.stack)
-            if self.stack == 1:
+            if len(rows[part]) == 1:
                 yield self.trainer.alone(X[rows[start]], targets[rows[start]], seeds[start])
             else:
-                yield from self.trainer.stacked(X, targets, rows[part], seeds[part], self.stack)
+                yield from self.trainer.stacked(X, targets, rows[part], seeds[part])
 
 
 def _most(population: Any, n: int) -> int:

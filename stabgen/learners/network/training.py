@@ -54,20 +54,15 @@ class Trainer:
             self._descend(module, module.parameters(), like(module, X), like(module, y), None, [seed])
             return self._trained(module)
 
-    def stacked(
-        self, X: Any, y: Any, rows: Integers, seeds: Sequence[int], size: int
-    ) -> list[TrainedNetwork]:
-        """A model for each line of ``rows``, from a stack of ``size``.
-
-        Repeats fill a short stack, since the last bits of a result depend on the shapes in its operations.
-        """
+    def stacked(self, X: Any, y: Any, rows: Integers, seeds: Sequence[int]) -> list[TrainedNetwork]:
+        """A model for each line of ``rows``."""
         with isolated():
             modules = []
             for seed in seeds:
                 torch.default_generator.manual_seed(seed)
                 modules.append(self.make().train())
-            places, first = [at % len(modules) for at in range(size)], modules[0]
-            weights, buffers = stack_module_state([modules[at] for at in places])
+            first, size = modules[0], len(modules)
+            weights, buffers = stack_module_state(modules)
             weights = {name: _by_columns(each) for name, each in weights.items()}
             state = weights | buffers
             # Looking for shared weights at every step is slow.
@@ -76,7 +71,7 @@ class Trainer:
                 *first.named_buffers(remove_duplicate=False),
             ]
             forward = vmap(partial(functional_call, first, tie_weights=len(named) > len(state)))
-            given = like(first, X), like(first, y), rows[places], [seeds[at] for at in places]
+            given = like(first, X), like(first, y), rows, seeds
             self._descend(lambda x: forward(state, x.view(size, -1, x.shape[1])), weights.values(), *given)
             with torch.no_grad():
                 for at, module in enumerate(modules):

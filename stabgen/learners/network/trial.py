@@ -58,7 +58,7 @@ def obstacle(trainer: Trainer, X: Any, y: Any) -> str | None:
         raise ValueError("in evaluation mode, its output for a row is random or depends on the other rows")
     try:
         rows = np.tile(np.arange(len(y)), (len(_SEEDS), 1))
-        stacked = gentle.stacked(X, y, rows, _SEEDS, len(_SEEDS))
+        stacked = gentle.stacked(X, y, rows, _SEEDS)
     except Exception as error:
         return "it draws random numbers" if "randomness" in str(error) else str(error).partition("\n")[0]
     is_alike = all(_agree(*models, X) for models in zip(starts, alone, stacked, strict=True))
