@@ -251,6 +251,9 @@ class _Conditions:
         pools = _thread_pools(len(sys.modules))
         with self._lock:
             if not self._users:
+                # Under the limit PyTorch reports one thread, so code that restores its count there loses it.
+                if torch := sys.modules.get("torch"):
+                    self._held.callback(torch.set_num_threads, torch.get_num_threads())
                 self._held.enter_context(pools.limit(limits=1))
                 self._caught = self._held.enter_context(warnings.catch_warnings(record=True))
                 warnings.simplefilter("always", append=True)  # the user's own filters come first

@@ -1,9 +1,11 @@
 """The learner network. These tests need PyTorch, so `make test-torch` runs them."""
 
 import math
+import random
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +56,9 @@ def convolved(features, outputs):
 def tied_and_frozen(features, outputs):
     first, second, third = (nn.Linear(features, features) for _ in range(3))
     third.weight = second.weight
-    return nn.Sequential(first.requires_grad_(False), second, nn.Tanh(), third, nn.Linear(features, outputs))
+    return nn.Sequential(
+        first.requires_grad_(False), second, nn.Tanh(), third, third, nn.Linear(features, outputs)
+    )
 
 
 def dropping(features, outputs):
@@ -70,6 +74,52 @@ class Projected(nn.Linear):
 
     def forward(self, x):
         return super().forward(x @ self.projection)
+
+
+class InPlace(nn.Linear):
+    """It writes into its input, and its train returns nothing."""
+
+    def __init__(self, features, outputs):
+        super().__init__(features, outputs, dtype=torch.float64)
+
+    def forward(self, x):
+        return super().forward(x.mul_(2))
+
+    def train(self, mode=True):
+        super().train(mode)
+
+
+class Counting(nn.Linear):
+    """Its counter shows only after more steps than a trial takes."""
+
+    def forward(self, x):
+        self.steps = getattr(self, "steps", 0) + int(self.training)
+        return super().forward(x) * (1 + (self.steps > 5))
+
+
+class CountingInBuffer(Counting):
+    def __init__(self, features, outputs):
+        super().__init__(features, outputs)
+        self.register_buffer("steps", torch.zeros(()))
+
+
+def with_closure(features, outputs):
+    module = plain(features, outputs)
+    module[1].forward = lambda x: x.relu() + module[0].bias
+    return module
+
+
+def clipping(features, outputs):
+    module = plain(features, outputs)
+    module[2].weight.register_hook(lambda gradient: gradient.clamp(-0.05, 0.05))
+    return module
+
+
+def masked(features, outputs):
+    """Only the hook knows the mask."""
+    module, mask = plain(features, outputs), torch.rand(32)
+    module[0].register_forward_hook(lambda layer, x, output: output * mask)
+    return module
 
 
 class Branching(nn.Linear):
@@ -94,7 +144,8 @@ def looped(make, rows, y, seed, optimizer, options):
             steps.zero_grad()
             criterion(module(features[batch]), targets[batch]).backward()
             steps.step()
-    return nn.utils.parameters_to_vector(module.parameters()).detach(), module.eval()(features).detach()
+    module.eval()
+    return nn.utils.parameters_to_vector(module.parameters()).detach(), module(features).detach()
 
 
 def assert_agrees_with_the_loop(make, target, settings):
@@ -125,6 +176,7 @@ def assert_agrees_with_the_loop(make, target, settings):
         (plain, "number", {"optimizer": "adam", "weight_decay": 0.1}),
         (normalised, "three", {}),
         (convolved, "number", {}),
+        (InPlace, "two", {}),
         (tied_and_frozen, "two", {"weight_decay": 0.1}),
     ],
 )
@@ -134,7 +186,16 @@ def test_a_stack_agrees_with_a_plain_loop(make, target, settings):
 
 @pytest.mark.parametrize(
     ("make", "reason"),
-    [(dropping, "random numbers"), (Projected, "nor a buffer"), (Branching, "control flow")],
+    [
+        (dropping, "random numbers"),
+        (Projected, "nor a buffer"),
+        (Branching, "control flow"),
+        (Counting, "nor a buffer"),
+        (CountingInBuffer, "updated in place"),
+        (with_closure, "nor a buffer"),
+        (clipping, "hooks"),
+        (masked, "other models"),
+    ],
 )
 def test_a_module_that_cannot_be_stacked_is_trained_alone(make, reason):
     with pytest.warns(UserWarning, match=f"cannot be stacked.*{reason}"):
@@ -234,10 +295,12 @@ def test_the_global_state_of_pytorch_is_neither_used_nor_changed(module):
         state = torch.manual_seed(seed).get_state()
         torch.set_default_dtype(dtype)
         torch.set_num_threads(threads)
-        with torch.set_grad_enabled(seed == 2):
+        with torch.inference_mode(seed == 1), torch.autocast("cpu", enabled=seed == 1):
             risks.append(simulate(module=module, loss="brier").true_risk)
         assert torch.equal(torch.get_rng_state(), state)
         assert (torch.get_default_dtype(), torch.get_num_threads()) == (dtype, threads)
+        with ThreadPoolExecutor(1) as fresh:  # it sees the count that MKL goes by
+            assert fresh.submit(torch.get_num_threads).result() == threads
     np.testing.assert_array_equal(*risks)
 
 
@@ -262,6 +325,32 @@ def test_layers_that_a_function_shares_are_not_trained():
     before = shared[0].weight.clone()
     assert simulate(module=lambda *_: shared, loss="brier").true_risk.std() > 0
     assert torch.equal(shared[0].weight, before)
+    for shared in (with_closure(4, 2), clipping(4, 2)):
+        with pytest.raises(ValueError, match="cannot be copied"):
+            simulate(module=lambda *_, shared=shared: shared)
+
+
+def test_a_quantity_gets_the_model_that_was_scored():
+    def own_risk(model, X, y):
+        return own_brier(model, X, y).mean()
+
+    learner = {"name": "network", "module": normalised, "epochs": 2, "loss": "brier"}
+    cell = stabgen.simulate(
+        population(), learner, n=24, trials=30, quantities=[own_risk], measure="stability"
+    )
+    assert cell.summary["own_risk"] == pytest.approx(cell.empirical_risk.mean(), rel=1e-5)
+
+
+def test_each_dataset_has_a_seed_of_its_own():
+    same_rows = stabgen.FinitePopulation(X[[0, 0]], [0.5, 0.5])
+    cell = stabgen.simulate(same_rows, {"name": "network", "epochs": 1}, n=4, trials=30)
+    assert len(np.unique(cell.true_risk.round(5))) > 15
+
+
+def test_a_samplers_neighbour_shares_the_seed():
+    same_rows = stabgen.SampledPopulation(lambda rng, n: (np.ones((n, 2)), np.full(n, 0.5)))
+    cell = stabgen.simulate(same_rows, {"name": "network", "epochs": 1}, n=4, trials=30, measure="stability")
+    assert cell.summary["parameter_distance"] == 0 < cell.true_risk.std()
 
 
 def test_a_run_resumes_unless_the_module_was_edited(tmp_path):
@@ -331,6 +420,11 @@ class Noisy(nn.Linear):
         return nn.functional.dropout(super().forward(x))
 
 
+class RarelyUnseeded(nn.Linear):
+    def forward(self, x):
+        return super().forward(x * (random.random() > 1e-6))
+
+
 class Unseeded(nn.Linear):
     def forward(self, x):
         return super().forward(x + self.training * np.random.default_rng().standard_normal())
@@ -346,6 +440,7 @@ class Unseeded(nn.Linear):
         ({"module": lambda d, k: nn.ReLU()}, "no parameter"),
         ({"module": nn.Linear(4, 2)}, "give the function that makes one"),
         ({"module": Noisy}, "random or depends on the other rows"),
+        ({"module": RarelyUnseeded}, "with PyTorch alone"),
         ({"module": Unseeded}, "two runs with one seed differ"),
         (
             {

@@ -1,7 +1,7 @@
 """The learner ``network``: its settings, and what it needs of a population."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -122,16 +122,12 @@ class Network(BuiltIn):
 
         X, y = self.rows_of(table)
         sizes = X.shape[1], 1 if classes is None else len(classes)
-        make: Callable[[], Any] = partial(training.copied, self.module, *sizes)
-        if isinstance(self.hidden, tuple):
-            make = partial(training.perceptron, self.hidden, *sizes)
-            if sum(a * b for a, b in pairwise([sizes[0], *self.hidden, sizes[1]])) > _MAX_WEIGHTS:
-                raise ArgumentError(
-                    "hidden", self.hidden, f"layers with at most {_MAX_WEIGHTS:,} weights in all"
-                )
+        hidden = self.hidden if isinstance(self.hidden, tuple) else ()
+        if sum(a * b for a, b in pairwise([sizes[0], *hidden, sizes[1]])) > _MAX_WEIGHTS:
+            raise ArgumentError("hidden", self.hidden, f"layers with at most {_MAX_WEIGHTS:,} weights in all")
         options = {"lr": self.step_size, "weight_decay": self.weight_decay}
         trainer = training.Trainer(
-            make=make,
+            make=partial(self.module or partial(training.perceptron, hidden), *sizes),
             classes=classes,
             epochs=self.epochs,
             batch_size=self.batch_size_,
@@ -140,6 +136,8 @@ class Network(BuiltIn):
         )
         some = np.random.default_rng(0).integers(len(y), size=_TRIAL_ROWS)
         try:
+            if self.module:
+                trainer = replace(trainer, make=trial.unshared(trainer.make))
             size = trial.footprint(trainer, X[some])
             obstacle = self.module and trial.obstacle(trainer, X[some], _coded(y[some], classes))
         except Exception as error:

@@ -15,14 +15,14 @@ _TURN = threading.RLock()
 
 
 @contextmanager
-def isolated(seed: int = 0) -> Iterator[None]:
+def isolated() -> Iterator[None]:
     """Set what PyTorch keeps for the whole process, so that every worker gets one result. Then put it back.
 
     A module can only draw from the one global generator, so threads take turns.
     """
-    with _TURN:
+    with _TURN, torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
         state, threads, dtype = torch.get_rng_state(), torch.get_num_threads(), torch.get_default_dtype()
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(0)
         torch.set_num_threads(1)
         torch.set_default_dtype(torch.float32)
         try:
@@ -34,9 +34,10 @@ def isolated(seed: int = 0) -> Iterator[None]:
 
 
 def like(module: Any, values: Any) -> Any:
-    """An array as a tensor on the module's device, and in its precision unless it holds whole numbers."""
-    weight, tensor = next(module.parameters()), torch.from_numpy(np.require(values, requirements=["C", "W"]))
-    return tensor.to(weight.device, weight.dtype if tensor.is_floating_point() else None)
+    """A copy of an array on the module's device, and in its precision unless it holds whole numbers."""
+    weight = next(each for each in module.parameters() if each.is_floating_point())
+    tensor = torch.from_numpy(np.require(values, requirements=["C", "W"]))
+    return tensor.to(weight.device, weight.dtype if tensor.is_floating_point() else None, copy=True)
 
 
 def check_finite(values: Any) -> None:

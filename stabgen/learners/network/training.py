@@ -1,6 +1,5 @@
 """Training one module, or many as one stack. Both take the same steps on the same rows."""
 
-import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,11 +25,9 @@ def perceptron(hidden: Sequence[int], features: int, outputs: int) -> Any:
     return torch.nn.Sequential(*layers[:-1])
 
 
-def copied(make: Callable[[int, int], Any], features: int, outputs: int) -> Any:
-    """A user's function may hand out the same layers twice, such as pretrained ones."""
-    if not isinstance(module := make(features, outputs), torch.nn.Module):
-        raise ValueError(f"it must return a torch.nn.Module, and returned {module!r:.80}")
-    return copy.deepcopy(module)
+def tensors(module: Any, **options: Any) -> dict[str, Any]:
+    """Its parameters and buffers, by name."""
+    return dict([*module.named_parameters(**options), *module.named_buffers(**options)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,35 +45,41 @@ class Trainer:
     options: dict[str, Any]
     rows_at_once: int = 256
 
+    def started(self, seed: int) -> Any:
+        """A new module in training mode. The caller must be `isolated`."""
+        torch.default_generator.manual_seed(seed)
+        module = self.make()
+        module.train()  # a user's own may return nothing
+        return module
+
     def alone(self, X: Any, y: Any, seed: int) -> TrainedNetwork:
-        with isolated(seed):
-            module = self.make().train()
-            self._descend(module, module.parameters(), like(module, X), like(module, y), None, [seed])
+        with isolated():
+            module, rows = self.started(seed), np.arange(len(y))[None]
+            self._descend(module, module.parameters(), like(module, X), like(module, y), rows, [seed])
             return self._trained(module)
 
     def stacked(self, X: Any, y: Any, rows: Integers, seeds: Sequence[int]) -> list[TrainedNetwork]:
         """A model for each line of ``rows``."""
         with isolated():
-            modules = []
-            for seed in seeds:
-                torch.default_generator.manual_seed(seed)
-                modules.append(self.make().train())
+            modules = [self.started(seed) for seed in seeds]
             first, size = modules[0], len(modules)
             weights, buffers = stack_module_state(modules)
             weights = {name: _by_columns(each) for name, each in weights.items()}
-            state = weights | buffers
-            # Looking for shared weights at every step is slow.
-            named = [
-                *first.named_parameters(remove_duplicate=False),
-                *first.named_buffers(remove_duplicate=False),
-            ]
-            forward = vmap(partial(functional_call, first, tie_weights=len(named) > len(state)))
+            stacks = weights | buffers
+            # PyTorch's own tying is slow, and fails on a layer that is used twice.
+            by_id = {id(each): stacks[name] for name, each in tensors(first).items()}
+            state = {
+                name: by_id[id(each)]
+                for prefix, layer in first.named_modules()
+                for name, each in tensors(layer, prefix=prefix, recurse=False, remove_duplicate=False).items()
+            }
+            forward = vmap(partial(functional_call, first, tie_weights=False))
             given = like(first, X), like(first, y), rows, seeds
             self._descend(lambda x: forward(state, x.view(size, -1, x.shape[1])), weights.values(), *given)
             with torch.no_grad():
                 for at, module in enumerate(modules):
-                    for name, each in (*module.named_parameters(), *module.named_buffers()):
-                        each.copy_(state[name][at])
+                    for name, each in tensors(module).items():
+                        each.copy_(stacks[name][at])
             return [self._trained(module) for module in modules]
 
     def _descend(
@@ -85,30 +88,29 @@ class Trainer:
         weights: Iterable[Any],
         X: Any,
         y: Any,
-        rows: Integers | None,
+        rows: Integers,
         seeds: Sequence[int],
     ) -> None:
         """The models' losses are added up, so that each gets the gradient of its own mean."""
-        rows = np.arange(len(y))[None] if rows is None else rows
         kind = torch.optim.SGD if self.optimizer == "sgd" else torch.optim.Adam
         optimizer, generators = kind(weights, **self.options), [np.random.default_rng(s) for s in seeds]
-        with torch.enable_grad():
-            for _ in range(self.epochs):
-                order = np.stack([rng.permutation(line) for rng, line in zip(generators, rows, strict=True)])
-                for batch in torch.from_numpy(order).to(X.device).split(self.batch_size, dim=1):
-                    at = batch.flatten()
-                    outputs = forward(X.index_select(0, at)).reshape(len(at), -1)
-                    if self.classes is None:
-                        total = functional.mse_loss(outputs[:, 0], y.index_select(0, at), reduction="sum")
-                    else:
-                        total = functional.cross_entropy(outputs, y.index_select(0, at), reduction="sum")
-                    optimizer.zero_grad()
-                    (total / batch.shape[1]).backward()
-                    optimizer.step()
+        for _ in range(self.epochs):
+            order = np.stack([rng.permutation(line) for rng, line in zip(generators, rows, strict=True)])
+            for batch in torch.from_numpy(order).to(X.device).split(self.batch_size, dim=1):
+                at = batch.flatten()
+                outputs = forward(X.index_select(0, at)).reshape(len(at), -1)
+                if self.classes is None:
+                    total = functional.mse_loss(outputs[:, 0], y.index_select(0, at), reduction="sum")
+                else:
+                    total = functional.cross_entropy(outputs, y.index_select(0, at), reduction="sum")
+                optimizer.zero_grad()
+                (total / batch.shape[1]).backward()
+                optimizer.step()
         optimizer.zero_grad()
 
     def _trained(self, module: Any) -> TrainedNetwork:
-        model = TrainedNetwork(module.eval(), self.classes, self.rows_at_once)
+        module.eval()
+        model = TrainedNetwork(module, self.classes, self.rows_at_once)
         check_finite(model.weights)
         return model
 
