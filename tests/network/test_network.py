@@ -348,9 +348,9 @@ def test_each_dataset_has_a_seed_of_its_own():
 
 
 def test_a_samplers_neighbour_shares_the_seed():
-    same_rows = stabgen.SampledPopulation(lambda rng, n: (np.ones((n, 2)), np.full(n, 0.5)))
-    cell = stabgen.simulate(same_rows, {"name": "network", "epochs": 1}, n=4, trials=30, measure="stability")
-    assert cell.summary["parameter_distance"] == 0 < cell.true_risk.std()
+    alike = stabgen.SampledPopulation(lambda n, rng: (rng.normal(1, 1e-9, (n, 2)), np.full(n, 0.5)))
+    cell = stabgen.simulate(alike, {"name": "network", "epochs": 1}, n=4, trials=30, measure="stability")
+    assert cell.summary["parameter_distance"] < 1e-6 < cell.true_risk.std()
 
 
 def test_a_run_resumes_unless_the_module_was_edited(tmp_path):
