@@ -12,6 +12,13 @@ from stabgen.core.bound import Bound
 from stabgen.simulation.claims import BUILT_IN
 
 VERDICTS = ("holds", "undecided", "vacuous", "violated")
+PICK_CLAIMS = [
+    name
+    for name, claim in BUILT_IN.items()
+    if claim.statistic == "maximum"
+    or (claim.statistic in STATISTICS and STATISTICS[str(claim.statistic)].of_pick)
+]
+FALSE_IN_GENERAL = "false in general"
 ANNOTATIONS = ("basis", "known_false", "text", "number", "title", "legend")
 _SYMBOLS = {
     **{r"(?<=\d) (?=gamma|\()": "", "gamma": "γ", "beta": "β", "delta": "δ", "epsilon": "ε"},
@@ -53,13 +60,18 @@ def annotated(checks: pd.DataFrame) -> pd.DataFrame:
     if "basis" in checks:
         return checks
     given = checks[["claim", "gamma_source", "statement", "claim_label", "bound_source"]]
-    rows = [_annotation(*map(str, row)) for row in given.to_numpy()]
+    refuted = checks["counterexample"].notna().tolist()
+    rows = [
+        _annotation(is_false, *map(str, row)) for is_false, row in zip(refuted, given.to_numpy(), strict=True)
+    ]
     added = pd.DataFrame(rows, checks.index, columns=["statement", "claim_label", *ANNOTATIONS])
     return checks.assign(**added.astype({"known_false": bool}))
 
 
 @lru_cache
-def _annotation(name: str, gamma_source: str, text: str, label: str, source: str) -> dict[str, Any]:
+def _annotation(
+    is_false: bool, name: str, gamma_source: str, text: str, label: str, source: str
+) -> dict[str, Any]:
     claim, is_claimed = BUILT_IN.get(name), gamma_source == "claimed"
     if claim and source == "claimed" and STATISTICS[str(claim.statistic)].of_pick:
         basis = "selector"
@@ -69,7 +81,8 @@ def _annotation(name: str, gamma_source: str, text: str, label: str, source: str
         basis = "quoted_at_claimed" if is_claimed else "quoted"
     else:
         basis = "measured" if source == "measured" else "claimed"
-    label, mark = _typeset(label) if claim else label, f" ({BASES[basis].mark})" * bool(BASES[basis].mark)
+    label, mark = _typeset(label) if claim else label, FALSE_IN_GENERAL if is_false else BASES[basis].mark
+    mark = mark and f" ({mark})"
     legend = label if not claim else f"bound {label}" if label.startswith("(") else f"{label} bound"
     return {
         "statement": _typeset(text) if claim else text.replace("<=", "≤"),

@@ -133,8 +133,8 @@ def plot_curve(
         for order, quantity in enumerate(quantities):
             if (middle := estimates[quantity][members]).notna().any():
                 drawn.append((index, order, members))
-                ends = (side[quantity][members].fillna(middle).clip(bottom, top) for side in (lows, highs))
-                bars.append((positions[members].to_numpy(), *(end.to_numpy() for end in ends)))
+                low, high = (side[quantity][members].fillna(middle).to_numpy() for side in (lows, highs))
+                bars.append((positions[members].to_numpy(), low.clip(bottom, top), high.clip(bottom, top)))
     series, guides = LegendEntries(), LegendEntries()
     for (index, order, members), bar, transform in zip(drawn, bars, panel.side_by_side(bars), strict=True):
         name, quantity = lines[index][0], quantities[order]
@@ -272,21 +272,24 @@ def _draw_line(
     ax: Axes, bars: Any, y: Floats, joinable: Any, look: dict[str, Any], transform: Any, law: Rate | None
 ) -> Line2D:
     x, low, high = bars
+    line_only: dict[str, Any] = {"marker": ""}
     if np.isnan(x).all():
         if low[0] < high[0]:
             ax.axhspan(low[0], high[0], color=look["color"], alpha=0.15, linewidth=0)
-        return ax.axhline(y[0], **look | {"marker": ""})
+        return ax.axhline(y[0], **look | line_only)
     has_bar, bottom = np.isfinite(x) & (low < high), ax.get_ylim()[0]
-    moved = {"color": look["color"], "transform": transform}
+    moved: dict[str, Any] = {"color": look["color"], "transform": transform}
+    placed = look | moved
+    points_only: dict[str, Any] = placed | {"linestyle": "none"}
     ax.vlines(x[has_bar], low[has_bar], high[has_bar], linewidth=0.7 * look["linewidth"], **moved)
     if (is_below := y < bottom).any():
         ax.add_line(below_axis(x[is_below], bottom, **moved))
         y = np.where(is_below, np.nan, y)
     if not joinable.all():
-        ax.plot(x[~joinable], y[~joinable], **look | moved | {"linestyle": "none"})
+        ax.plot(x[~joinable], y[~joinable], **points_only)
     if law and law.fits:
         places = np.geomspace(x[joinable & (x > 0)].min(), x[joinable].max(), 64)
-        ax.plot(places, law.coefficient * places**law.exponent, **look | moved | {"marker": ""})
-        ax.plot(x[joinable], y[joinable], **look | moved | {"linestyle": "none"})
+        ax.plot(places, law.coefficient * places**law.exponent, **placed | line_only)
+        ax.plot(x[joinable], y[joinable], **points_only)
         return Line2D([], [], **look)
-    return ax.plot(x[joinable], y[joinable], **look | moved)[0]
+    return ax.plot(x[joinable], y[joinable], **placed)[0]

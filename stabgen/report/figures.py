@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import matplotlib
 import pandas as pd
@@ -17,17 +18,20 @@ from stabgen.report import measurements, statistics
 from stabgen.report.checks import claim_pair
 from stabgen.report.curve_figure import plot_curve
 from stabgen.report.gap_figures import plot_gap_histogram, plot_gap_tail
-from stabgen.report.grid import AXIS_LABELS, CellGrid, as_texts, ordered_values
+from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, as_texts, loss_suffix, ordered_values
 from stabgen.report.looseness_figure import plot_looseness
 from stabgen.report.names import WITHOUT_LOSS, axis_name, loss_name, quantity_name
 from stabgen.report.results import RunResults, Study
-from stabgen.report.saving import figure_bytes
+from stabgen.report.saving import figure_bytes, opaque_png
+from stabgen.report.small_font import use_small_font
 from stabgen.report.statistics import PICK_GAP, PICK_RISK, QUANTILE, SECOND_MOMENT, Statistic
 from stabgen.report.steps import step_factors
 from stabgen.report.steps_figure import draw_steps
 from stabgen.report.tail_figure import draw_deep_tail
 from stabgen.report.tally import looseness
 from stabgen.simulation.claims import BUILT_IN
+from stabgen.simulation.failures import FAILURE_RATE
+from stabgen.text import joined
 
 FORMATS = ("png", "pdf")
 _INCHES, _DPI = (5.2, 4.5), 200
@@ -95,7 +99,12 @@ def figure_specs(study: Study, results: RunResults) -> list[FigureSpec]:
             results.is_about_paper and len(results.studies) > 1 and len(_with_steps(study, results))
         )
         groups += [_picks(grid)] if is_for_steps else [_statistics(grid), _picks(grid)]
-    groups += [_deep_tails(study, results), _distribution(study, results)]
+    groups += [
+        _mean_bounds(study, results),
+        _failure_rates(study),
+        _deep_tails(study, results),
+        _distribution(study, results),
+    ]
     for group in groups:
         try:
             specs += group
@@ -106,7 +115,10 @@ def figure_specs(study: Study, results: RunResults) -> list[FigureSpec]:
         rows = grid.checks[grid.checks["verdict"] != "vacuous"]
         if len(looseness(rows)) or (rows["verdict"] == "violated").any():
             caption = "Each bound over its measurement, in each cell whose measurement is clearly above 0."
-            specs.append(FigureSpec("looseness", caption, partial(plot_looseness, checks=grid.checks)))
+            claims = grid.checks["claim"]
+            marked = claims.index.isin(looseness(grid.checks).index) | (grid.checks["verdict"] == "violated")
+            lanes = grid.checks[claims.isin(claims[marked])]
+            specs.append(FigureSpec("looseness", caption, partial(plot_looseness, checks=lanes)))
     return specs
 
 
@@ -127,13 +139,16 @@ def _without_repeats(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.loc[kept].drop(columns=[key for key in picks if key != "m"])
 
 
+def _swept_most(cells: pd.DataFrame) -> str | None:
+    keys = [key for key in measurements.setting_columns(cells) if cells[key].nunique() > 1]
+    ordered = [key for key in keys if ordered_values(cells[key].dropna()) is not None]
+    return max(reversed(ordered), key=lambda key: cells[key].nunique()) if ordered else next(iter(keys), None)
+
+
 def _curves(cells: pd.DataFrame) -> Iterator[FigureSpec]:
     cells = _without_repeats(cells)
-    keys = [key for key in measurements.setting_columns(cells) if cells[key].nunique() > 1]
-    if not keys:
+    if not (x := _swept_most(cells)):
         return
-    ordered = [key for key in keys if ordered_values(cells[key].dropna()) is not None]
-    x = max(reversed(ordered), key=lambda key: cells[key].nunique()) if ordered else keys[0]
     # Risks under different losses get a figure each, where each loss still has a curve to show.
     parts = [part for _, part in cells.groupby("loss", sort=False)]
     if len(parts) > _MAX_PANELS or any(part[x].nunique() < 2 for part in parts):
@@ -158,6 +173,39 @@ def _curves(cells: pd.DataFrame) -> Iterator[FigureSpec]:
                 partial(plot_curve, part, x, shown, title=title),
                 has_bounds=False,
             )
+
+
+def _mean_bounds(study: Study, results: RunResults) -> Iterator[FigureSpec]:
+    rows = study.failure_rates[study.failure_rates["mean_bound"] < math.inf]
+    cells = results.cells.loc[rows["cell"].unique()]
+    if len(cells) and (x := _swept_most(cells)):
+        names = dict(zip(rows["claim"], rows["legend"], strict=True))
+        shown = ["gap", *list(names)[: measurements.MAX_OWN]]
+        yield FigureSpec(
+            "mean-bounds",
+            "The mean of each bound that depends on the data, as a bound on the gap, beside the mean gap.",
+            partial(_draw_means, cells, x, shown, names),
+        )
+
+
+def _draw_means(cells: pd.DataFrame, x: str, y: list[str], names: dict[str, str], ax: Axes) -> None:
+    loss = loss_suffix(cells, str)
+    listed = joined((names.get(name, name) for name in y), limit=3) + loss
+    label = f"mean over datasets{loss}"
+    plot_curve(cells, x, y, ax, title="Bounds that depend on the data", labels=names | {listed: label})
+
+
+def _failure_rates(study: Study) -> Iterator[FigureSpec]:
+    """A figure for each bound that ever failed, since each has a rate of its own in a cell."""
+    failed = study.failure_rates["claim"][study.failure_rates["estimate"] > 0].unique()
+    for claim in failed[: measurements.MAX_OWN]:
+        rows = study.failure_rates[study.failure_rates["claim"] == claim]
+        title = f"Failure rate of {rows['title'].iloc[0]}"
+        statistic = Statistic(FAILURE_RATE, title, "share of datasets", PICK_AXES)
+        grid = statistic.cells_of(CellGrid(rows.assign(legend="δ", title="the bound")))
+        if x := statistics.default_axis(grid, statistic):
+            kind, subject = f"failure-rate-{slug(claim.replace('_', '-'))}", f"How often {claim} failed"
+            yield from _panels(grid, statistic, x, kind, subject)
 
 
 def _with_steps(study: Study, results: RunResults) -> pd.DataFrame:
@@ -231,7 +279,8 @@ def _distribution(study: Study, results: RunResults) -> Iterator[FigureSpec]:
 def _statistics(grid: CellGrid) -> Iterator[FigureSpec]:
     further = grid.checks["statistic"][~grid.checks["claim"].isin(BUILT_IN)].unique()
     drawn = {each.name: each for each in (SECOND_MOMENT, QUANTILE)}
-    drawn |= {name: statistics.further_statistic(name) for name in further if name not in (*drawn, "own")}
+    others = [name for name in further if name not in (*drawn, "own", FAILURE_RATE)]
+    drawn |= {name: statistics.further_statistic(name) for name in others}
     for name, statistic in drawn.items():
         if (statistic.rows(grid)["bound"] < math.inf).any():
             cells = statistic.cells_of(grid)
@@ -277,11 +326,17 @@ def _panels(grid: CellGrid, statistic: Statistic, x: str, kind: str, subject: st
         )
 
 
-def render(spec: FigureSpec) -> dict[str, bytes]:
+def render(spec: FigureSpec, font: Path) -> dict[str, bytes]:
     """The figure in every format. The same figure gives the same bytes."""
     # The files must not need LaTeX, and a plot makes room for its own text faster than a layout engine.
-    with matplotlib.rc_context({"text.usetex": False}):
+    with matplotlib.rc_context({"text.usetex": False, "text.hinting": "none", "axes.titley": 1.0}):
         figure = Figure(figsize=_INCHES, dpi=_DPI, layout="none")  # type: ignore[arg-type]
-        FigureCanvasAgg(figure)
-        spec.draw(figure.add_subplot())
-        return {suffix: figure_bytes(figure, suffix, _DPI) for suffix in FORMATS}
+        canvas, ax = FigureCanvasAgg(figure), figure.add_subplot()
+        left = ax.bbox.x0
+        spec.draw(ax)
+        # The plot has measured its ticks before moving its axes, and each drawing would measure them again.
+        ax.yaxis.set_label_coords((ax.yaxis.label.get_position()[0] - left) / ax.bbox.width, 0.5)
+        use_small_font(figure, font)
+        png = opaque_png(canvas)
+        ax.xaxis.set_label_coords(0.5, (ax.xaxis.label.get_position()[1] - ax.bbox.y0) / ax.bbox.height)
+        return {"png": png, "pdf": figure_bytes(figure, "pdf", _DPI)}

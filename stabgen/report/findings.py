@@ -15,6 +15,7 @@ from stabgen.report.grid import is_outdated, learner_names
 from stabgen.report.results import RunResults
 from stabgen.report.rounding import estimate_text
 from stabgen.report.tally import Tally, factor_text, violations
+from stabgen.simulation.failures import FAILURE_RATE
 from stabgen.simulation.intervals import TAIL
 from stabgen.simulation.plan import MAX_DATASETS
 from stabgen.simulation.summary import OUTDATED
@@ -104,7 +105,8 @@ def example(rows: pd.DataFrame) -> str:
     else:
         measured = f"{number(row['estimate'], 3)} was measured{interval}"
     claim = row["statement"] or row["claim"]
-    return f"For {place}, the claim “{claim}” allows {upper_bound(row['bound'])}, but {measured}."
+    allowed = "a failure rate of " * (row["statistic"] == FAILURE_RATE) + upper_bound(row["bound"])
+    return f"For {place}, the claim “{claim}” allows {allowed}, but {measured}."
 
 
 def alerts(checks: pd.DataFrame) -> Iterator[Finding]:
@@ -146,6 +148,14 @@ def caveats(checks: pd.DataFrame) -> Iterator[Finding]:
             if (needed := least[is_few].max()) < MAX_DATASETS
             else "No cell has room for enough datasets at such a δ. “measure: tail” can only refute a bound.",
             "With fewer, the interval of the 1 − δ quantile has no upper end, so no bound can get “holds”.",
+        )
+    rows = checks[(checks["verdict"] == "undecided") & (checks["statistic"] == FAILURE_RATE)]
+    least = np.ceil(np.log(TAIL) / np.log1p(-rows["delta"].to_numpy(float)))
+    if (is_few := (rows["trials"] * rows["m"]).to_numpy() < least).any():
+        yield Finding(
+            f"Why is a failure rate undecided in {where(rows[is_few])}?",
+            f"There are too few datasets. Raise trials × m well above {least[is_few].max():,.0f}.",
+            "With fewer, its interval ends above δ even if the bound never fails.",
         )
     if len(rows := checks[replace_one_only(checks)]):
         yield Finding(

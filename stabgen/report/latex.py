@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from stabgen.report import measurements
-from stabgen.report.checks import BASES, VERDICTS, annotated
+from stabgen.report.checks import BASES, FALSE_IN_GENERAL, VERDICTS, annotated
 from stabgen.report.grid import as_text, is_outdated, measurement_note, rule_of
 from stabgen.report.names import UNCERTAINTY, Labels, Tex, checked_labels, marked, statistic_name
 from stabgen.report.rounding import rounded
 from stabgen.report.tabular import Column, escaped, tabular
-from stabgen.report.tally import by_basis, tallies
+from stabgen.report.tally import Tally, by_basis, tallies, without_lone_picks
 from stabgen.simulation.failures import FAILURE_RATE
 from stabgen.simulation.summary import RISKS, SUFFIXES
 from stabgen.validation import ArgumentError, one_of
@@ -73,6 +73,7 @@ def _claim_notes(checks: pd.DataFrame, headings: dict[str, str]) -> Iterator[str
     for name, heading in headings.items():
         for row in checks[checks["claim"] == name].drop_duplicates("title").to_dict("records"):
             status = "known to be false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
+            status = FALSE_IN_GENERAL if pd.notna(row["counterexample"]) else status
             status = f" ({status})" * (f"({status})" not in heading)
             if row["statistic"] == FAILURE_RATE:
                 yield f"{heading} depends on the data{status}, and its mean is shown."
@@ -150,16 +151,20 @@ def verdicts_table(
     names, checks = checked_labels(labels), annotated(checks)
     if checks.empty:
         raise ValueError("No bound was judged in these cells, so there are no verdicts to show.")
+    checks = without_lone_picks(checks) if claims is None else checks
     order = list(checks["claim"].unique())
     order = order if claims is None else _chosen(claims, order, "claims")
     found = [each for rows in by_basis(checks).values() for each in tallies(rows) if each.claim in order]
     found.sort(key=lambda each: order.index(each.claim))
 
-    def status(row: dict[Any, Any]) -> str:
+    def status(tally: Tally) -> str:
+        if tally.is_false_in_general:
+            return FALSE_IN_GENERAL
+        row = tally.wording
         text = "false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
         return text + "†" * (row["basis"] in ("claimed_gamma", "quoted_at_claimed"))
 
-    statuses = [status(each.wording) for each in found]
+    statuses = list(map(status, found))
     table = [
         Column(
             "claim",

@@ -24,7 +24,7 @@ _MARKER_STYLES: dict[str, dict[str, Any]] = {
 def _lane_name(title: str, limit: int) -> str:
     """A long name is cut, but not a mark such as "(claimed)" after it."""
     name, bracket, mark = title.rpartition(" (")
-    if not name or len(mark) > 16:
+    if not name or len(mark) > 17:
         return style.drawable(title, limit)
     return f"{style.drawable(name, max(limit - len(mark), 16))}{bracket}{style.drawable(mark)}"
 

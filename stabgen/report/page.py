@@ -19,6 +19,7 @@ from stabgen.report import figures, findings, measurements, tables, tally
 from stabgen.report.checks import BASES, VERDICTS, claim_pair
 from stabgen.report.paper_findings import paper_findings, vacuity_thresholds
 from stabgen.report.results import RunResults, Study
+from stabgen.report.small_font import small_font
 from stabgen.report.steps import step_sentences
 from stabgen.text import counted, number, shortened
 
@@ -44,7 +45,8 @@ def write_report(folder: Path, results: RunResults, *, jobs: int = 1) -> Path:
     """
     page, figure_folder = folder / "report.html", folder / "figures"
     figure_folder.mkdir(parents=True, exist_ok=True)
-    pictures = _pictures(results, figure_folder, jobs)
+    with small_font() as font:
+        pictures = _pictures(results, figure_folder, font, jobs)
     lead, checks, is_about_paper = _lead(results, pictures), results.checks, results.is_about_paper
     shown = {name: [picture for picture in each if picture is not lead] for name, each in pictures.items()}
     html = _template().render(
@@ -102,6 +104,7 @@ def _section(study: Study, results: RunResults, pictures: list[SavedFigure] | No
         "steps": [] if results.is_about_paper else step_sentences(study.cells, results.outcomes),
         "bases": tally.by_basis(grid.checks) if grid else {},
         "vacuity_thresholds": vacuity_thresholds(grid) if grid and has_sizes else [],
+        "failure_table": tables.failure_table(study) if len(study.failure_rates) else None,
         "pictures": pictures,
         "size": len(study.cells),
         "judged": len(grid.cells) if grid else 0,
@@ -109,13 +112,13 @@ def _section(study: Study, results: RunResults, pictures: list[SavedFigure] | No
     }
 
 
-def _pictures(results: RunResults, folder: Path, jobs: int) -> dict[str, list[SavedFigure]]:
+def _pictures(results: RunResults, folder: Path, font: Path, jobs: int) -> dict[str, list[SavedFigure]]:
     studies = results.studies[:MAX_ILLUSTRATED_STUDIES]
     drawings = ((study.name, spec) for study in studies for spec in figures.figure_specs(study, results))
     pictures: dict[str, list[SavedFigure]] = {study.name: [] for study in studies}
     # A few studies' figures take less time than starting the processes does.
     jobs, counts = min(jobs, 1 + len(studies) // _STUDIES_PER_JOB), WarningCounts("drawing")
-    for name, picture in results_of(partial(_draw, folder), drawings, n_jobs=jobs, counts=counts):
+    for name, picture in results_of(partial(_draw, folder, font), drawings, n_jobs=jobs, counts=counts):
         pictures[name].append(picture)
         if picture.failure:
             warnings.warn(f"The report lacks the figure {picture.stem}: {picture.failure}", stacklevel=2)
@@ -123,11 +126,11 @@ def _pictures(results: RunResults, folder: Path, jobs: int) -> dict[str, list[Sa
     return pictures
 
 
-def _draw(folder: Path, drawing: tuple[str, figures.FigureSpec]) -> tuple[str, SavedFigure]:
+def _draw(folder: Path, font: Path, drawing: tuple[str, figures.FigureSpec]) -> tuple[str, SavedFigure]:
     study, spec = drawing
     stem = f"{figures.slug(study)}_{spec.kind}"
     try:
-        files = figures.render(spec)
+        files = figures.render(spec, font)
     except Exception as error:
         cause = shortened(f"{type(error).__name__}: {error}", 300)
         return study, SavedFigure(stem, spec.caption, spec.has_bounds, failure=cause)
@@ -159,5 +162,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, counted=counted, tallies=tally.tallies)
-    environment.globals.update(claim_pair=claim_pair, VERDICTS=VERDICTS, BASES=BASES)
+    environment.globals.update(
+        claim_pair=claim_pair, VERDICTS=VERDICTS, BASES=BASES, FAILURE_NOTE=tables.FAILURE_NOTE
+    )
     return environment.get_template("report.html.jinja")

@@ -8,7 +8,10 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from stabgen.files import check_output, output
 from stabgen.validation import POSITIVE, ArgumentError
@@ -44,6 +47,16 @@ def figure_bytes(figure: Figure, suffix: str, dpi: float) -> bytes:
     content = io.BytesIO()
     with matplotlib.rc_context(_WHILE_SAVING):
         figure.savefig(content, format=suffix, dpi=dpi, metadata=_METADATA[suffix])
+    return content.getvalue()
+
+
+def opaque_png(canvas: FigureCanvasAgg) -> bytes:
+    """Without an alpha channel, light compression gives matplotlib's size in half its time."""
+    content, info, dpi = io.BytesIO(), PngInfo(), canvas.figure.dpi
+    info.add_text("Software", _METADATA["png"]["Software"])
+    pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
+    image = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
+    image.save(content, "png", dpi=(dpi, dpi), pnginfo=info, compress_level=3)
     return content.getvalue()
 
 

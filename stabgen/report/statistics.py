@@ -216,7 +216,7 @@ def _measured(
     ax.add_collection(LineCollection(paths, linewidths=0.6 if crowded else 1.4, **moved), autolim=False)
     rows = rows.loc[np.concatenate(lines)]
     x = rows["x"].to_numpy()
-    low, high = (rows[end].clip(bottom / 10, style.LARGEST).to_numpy() for end in ("low", "high"))
+    low, high = (rows[end].to_numpy().clip(bottom / 10, style.LARGEST) for end in ("low", "high"))
     ax.vlines(x, low, high, linewidth=0.5 if crowded else 1, **moved)
     shown = rows["estimate"].where(rows["estimate"].between(bottom, style.LARGEST)).to_numpy()
     ax.plot(x, shown, MARKERS[index], markersize=2 if crowded else size, zorder=3, **moved)

@@ -6,14 +6,21 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from stabgen.report.checks import BASES, replace_one_only
+from stabgen.report.checks import BASES, FALSE_IN_GENERAL, replace_one_only
 from stabgen.report.grid import CellGrid, as_text
-from stabgen.report.measurements import swept_keys
+from stabgen.report.measurements import column_name, setting_columns, swept_keys
 from stabgen.report.names import axis_name
+from stabgen.report.results import Study
+from stabgen.report.rounding import estimate_text
 from stabgen.report.tally import factor_text, looseness
 from stabgen.text import joined, number, rounded_up
 
 MAX_CELLS = 2000
+FAILURE_NOTE = (
+    "A bound that depends on the data may fail on a share δ of the datasets. Its verdict, and its ratio of "
+    "bound to measurement, set δ against the failure rate. The mean bound is on the gap, also for a bound "
+    "on the risk."
+)
 
 
 class CheckRow(NamedTuple):
@@ -52,6 +59,26 @@ def settings(cells: pd.DataFrame, grid: CellGrid | None) -> Iterator[tuple[str, 
             yield "learner" if key == "label" else axis_name(key), shown
 
 
+def failure_table(study: Study, intervals: bool = False) -> tuple[list[str], list[list[str]]]:
+    """The header, and a row for each cell and bound that depends on the data."""
+    keys = [key for key in setting_columns(study.cells) if key != "delta"]
+    cells, rows = study.cells[keys].to_dict("index"), []
+    for row in study.failure_rates[:MAX_CELLS].to_dict("records"):
+        spread = {end: row[end] for end in (("low", "high") if intervals else ("se",))}
+        rows.append(
+            [
+                *map(as_text, cells[row["cell"]].values()),
+                row["claim"],
+                estimate_text(row["mean_bound"], side="up"),
+                estimate_text(row["estimate"], **spread),
+                as_text(row["bound"]),
+                row["verdict"],
+            ]
+        )
+    header = [column_name(study.cells, key) for key in keys]
+    return [*header, "bound", "mean bound", "failure rate", "δ", "verdict"], rows
+
+
 def cell_rows(grid: CellGrid) -> list[CellRows]:
     """Every check of up to ``MAX_CELLS`` cells. Those with a violation are the last to be left out."""
     checks = grid.checks.assign(factor=looseness(grid.checks), stand_in=replace_one_only(grid.checks))
@@ -81,7 +108,7 @@ def _check(row: dict[Any, Any]) -> CheckRow:
     low = 0.0 - float(rounded_up(-row["low"]))
     return CheckRow(
         row["claim"],
-        "false in general" if pd.notna(row["counterexample"]) else BASES[row["basis"]].mark,
+        FALSE_IN_GENERAL if pd.notna(row["counterexample"]) else BASES[row["basis"]].mark,
         f"{row['estimate']:.4g}" if defined else "–",
         "–" if math.isnan(row["se"]) else f"{row['se']:.2g}",
         f"{low:.4g} to {rounded_up(row['high'])}" if defined else "–",

@@ -1,12 +1,13 @@
 """Counting verdicts, and measuring how loose a bound is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stabgen.report.checks import BASES, VERDICTS
+from stabgen.report.checks import BASES, PICK_CLAIMS, VERDICTS
 
 # A report describes an estimate as different from 0 at this many standard errors. No verdict rests on that.
 CLEAR = 3.3
@@ -38,17 +39,7 @@ class Tally:
 
     @classmethod
     def of(cls, checks: pd.DataFrame, claim: str) -> "Tally":
-        rows = checks[checks["claim"] == claim]
-        verdicts = rows["verdict"].tolist()
-        counts = {verdict: verdicts.count(verdict) for verdict in VERDICTS}
-        wording = rows.iloc[0].to_dict() if len(rows) else {}
-        return cls(
-            claim,
-            counts,
-            looseness(rows.loc[rows["verdict"] == "holds", ["estimate", "low", "se", "bound"]]),
-            wording,
-            bool(rows["counterexample"].notna().any()),
-        )
+        return tallies(checks, [claim])[0]
 
     @property
     def cells(self) -> int:
@@ -71,14 +62,33 @@ def factor_text(factor: float) -> str:
     return f"{rounded:,.0f}" if 10 <= rounded < 1e9 else f"{rounded:g}"
 
 
-def tallies(checks: pd.DataFrame) -> list[Tally]:
-    return [Tally.of(checks, claim) for claim in checks["claim"].unique()]
+def tallies(checks: pd.DataFrame, claims: Iterable[str] | None = None) -> list[Tally]:
+    """One for each of ``claims``, or of all. They are counted in arrays, since pandas is slow to filter."""
+    names, verdicts = (checks[key].to_numpy(object) for key in ("claim", "verdict"))
+    factors, is_false = looseness(checks).reindex(checks.index), checks["counterexample"].notna().to_numpy()
+    is_loose = (verdicts == "holds") & factors.notna().to_numpy()
+    wordings = {row["claim"]: row for row in checks.drop_duplicates("claim").to_dict("records")}
+    found = []
+    for claim in wordings if claims is None else claims:
+        own = names == claim
+        counts = {verdict: int((verdicts[own] == verdict).sum()) for verdict in VERDICTS}
+        found.append(
+            Tally(claim, counts, factors[own & is_loose], wordings.get(claim, {}), bool(is_false[own].any()))
+        )
+    return found
 
 
 def by_basis(checks: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Annotated checks by what their bounds rest on. Different kinds are never counted together."""
     present = set(checks["basis"])
     return {basis: checks[checks["basis"] == basis] for basis in BASES if basis in present}
+
+
+def without_lone_picks(checks: pd.DataFrame) -> pd.DataFrame:
+    """Without the built-in claims on the pick, where m is 1 throughout a study and they found nothing."""
+    picks = checks[checks["claim"].isin(PICK_CLAIMS)]
+    matters = (picks["m"] > 1) | (picks["verdict"] == "violated") | (picks["selector"].nunique() > 1)
+    return checks.drop(picks.index[~picks["study"].isin(picks["study"][matters])])
 
 
 def violations(checks: pd.DataFrame, basis: str, *, known_false: bool = False) -> pd.DataFrame:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stabgen.display import DisplayTable
-from stabgen.report import findings, measurements
-from stabgen.report.checks import BASES, VERDICTS
+from stabgen.report import findings, measurements, tables
+from stabgen.report.checks import BASES, FALSE_IN_GENERAL, PICK_CLAIMS, VERDICTS
 from stabgen.report.names import UNCERTAINTY
-from stabgen.report.results import RunResults
+from stabgen.report.results import RunResults, Study
 from stabgen.report.steps import step_sentences
 from stabgen.report.tally import by_basis, tallies, violations
 from stabgen.text import joined, shortened, wrapped
@@ -65,6 +65,7 @@ def summary_text(results: RunResults, intervals: bool = False) -> str:
     parts = [_paragraphs(findings.headline(results)), *map(_paragraphs, alerts)]
     if intervals or not results.is_about_paper:
         parts += _measurements(results, intervals)
+    parts += _failure_rates(results, intervals)
     parts += [_verdicts(rows, basis) for basis, rows in by_basis(checks).items()]
     parts.append(_paragraphs(" ".join(step_sentences(results.cells, results.outcomes))))
     parts.append(wrapped((_spelt(note) for note in _notes(results) if note), hanging="  "))
@@ -75,14 +76,25 @@ def _measurements(results: RunResults, intervals: bool) -> Iterator[str]:
     for study in results.studies:
         shown = measurements.main_quantities(study.cells)
         shown = shown[(len(shown) > 3) + (len(shown) > 5) :]  # the line has no room for all
-        header, rows = measurements.table(study.cells, shown, intervals)
-        name = f" in {shortened(study.name, 50)}" * (len(results.studies) > 1)
-        table = DisplayTable(
-            title=f"Measured{name}, with {UNCERTAINTY[intervals]}",
-            header=list(map(_spelt, header)),
-            rows=[[shortened(row[0], 40), *map(_spelt, row[1:])] for row in rows],
-        )
+        title = f"Measured{_within(study, results)}, with {UNCERTAINTY[intervals]}"
+        table = _table(title, *measurements.table(study.cells, shown, intervals))
         yield f"{table}\n{_paragraphs(' '.join(measurements.notes(study.cells, shown)))}"
+
+
+def _failure_rates(results: RunResults, intervals: bool) -> Iterator[str]:
+    for study in results.studies:
+        if len(study.failure_rates):
+            title = f"Bounds that depend on the data{_within(study, results)}, with {UNCERTAINTY[intervals]}"
+            yield _table(title, *tables.failure_table(study, intervals))
+
+
+def _within(study: Study, results: RunResults) -> str:
+    return f" in {shortened(study.name, 50)}" * (len(results.studies) > 1)
+
+
+def _table(title: str, header: list[str], rows: list[list[str]]) -> str:
+    rows = [[shortened(row[0], 40), *map(_spelt, row[1:])] for row in rows]
+    return str(DisplayTable(title=title, header=list(map(_spelt, header)), rows=rows))
 
 
 def _verdicts(checks: pd.DataFrame, basis: str) -> str:
@@ -91,7 +103,7 @@ def _verdicts(checks: pd.DataFrame, basis: str) -> str:
     for tally in counts:
         number = f" {tally.wording['number']}" * bool(tally.wording["number"])
         name = shortened(tally.claim, 40) + number + " *" * tally.wording["known_false"]
-        name += " (false in general)" * tally.is_false_in_general
+        name += f" ({FALSE_IN_GENERAL})" * tally.is_false_in_general
         rows.append(
             [name, *(f"{count:,}" if count else "-" for count in tally.counts.values()), tally.looseness]
         )
@@ -120,7 +132,9 @@ def _notes(results: RunResults) -> Iterator[str]:
             "Removing a row moves the loss by at most gamma, and replacing one by at most beta. Built-in "
             "formulas are for a loss in [0, 1], and are rescaled for any other."
         )
-    if checks["epsilon"].notna().any():
+    yield tables.FAILURE_NOTE * any(len(study.failure_rates) for study in results.studies)
+    yield results.left_out
+    if checks["claim"].isin(PICK_CLAIMS).any():
         yield "The pick is the one of m datasets that an epsilon-private selector chooses for its large gap."
     yield findings.credit(checks)
     if len(false := checks[checks["known_false"]]):

@@ -167,8 +167,10 @@ class Run(DisplaysAsTable):
             ``estimate`` of `checks`, such as a quantile of the gap or a failure rate. Both are NaN where the
             claim does not apply.
         """
-        cells, found = self.cells, {}
-        for name, rows in self.table().set_index("cell").groupby("claim", sort=False):
+        cells = self.cells
+        found: dict[str, Any] = {}
+        for claim, rows in self.table().set_index("cell").groupby("claim", sort=False):
+            name = str(claim)
             if name not in cells:  # its empty error marks it as an outcome, and not a setting
                 found |= {name: rows["bound"], f"{name}_se": math.nan}
             if (measured := f"{name}_estimate") not in cells:
@@ -229,7 +231,9 @@ class Run(DisplaysAsTable):
 
     def _per_dataset(self, index: int, name: str) -> Floats | None:
         """The values whose mean gives a quantity of one cell, if they were stored."""
-        trials = self.trials(index).eval("gap = true_risk - empirical_risk").eval("squared_gap = gap ** 2")
+        trials = self.trials(index)
+        gaps = trials["true_risk"] - trials["empirical_risk"]
+        trials = trials.assign(gap=gaps, squared_gap=gaps**2)
         column = trials.get(BY_NAME[name].column if name in BY_NAME else name)
         return None if column is None else column.to_numpy(float)
 

@@ -6,10 +6,12 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import stabgen
 from stabgen.report import figures
 from stabgen.report.page import write_report
+from stabgen.report.small_font import small_font
 from stabgen.running import reportable
 
 HOSTILE = '=<script>alert("x")</script> $\\frac{$ ../../up 漢'
@@ -82,7 +84,7 @@ def test_a_figure_that_fails_costs_nothing_else(tmp_path, run):
 @pytest.fixture
 def undrawn(monkeypatch):
     """Skip the rendering, where only the page's text and its choice of figures matter."""
-    monkeypatch.setattr(figures, "render", lambda _: {"png": bytes(24)})
+    monkeypatch.setattr(figures, "render", lambda *_: {"png": bytes(24)})
 
 
 def test_an_own_sweep_opens_with_its_measurements(tmp_path, own_run, undrawn):
@@ -107,3 +109,19 @@ def test_the_papers_cards_appear_when_the_config_asks(tmp_path, own_run, undrawn
     text = Page(write_report(tmp_path, results)).text
     assert text.index("If removing one of n") < text.index("(1)") < text.index("Why is (1) so loose?")
     assert "Only the first two bounds are guarantees" in text
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_report_s_figure_loses_no_character_to_the_small_font(tmp_path):
+    def draw(ax):
+        ax.set(title="Ünïcode ж", xlabel="n ≤ 10⁵")
+        fonts.extend([ax.title.get_fontproperties(), ax.xaxis.label.get_fontproperties()])
+
+    fonts = []
+    with small_font() as font:
+        files = figures.render(figures.FigureSpec("any", "", draw), font)
+    assert [each.get_file() for each in fonts] == [None, str(font)]
+    assert b"/FontFile2" in files["pdf"]
+    assert b"/Type3" not in files["pdf"]
+    (path := tmp_path / "any.png").write_bytes(files["png"])
+    assert stabgen.report.save_figure(Figure(), path, dpi=10) == path
