@@ -94,6 +94,10 @@ class _Timer:
         ready = perf_counter()
         fitter(range(1))
         first = perf_counter() - ready
+        if 2 < first < 60:  # imports and compiling, which are paid once, can take that long
+            ready = perf_counter()
+            fitter(range(1))
+            first = perf_counter() - ready
         if first > 2:
             return ready - started, first
         fitter.plan, done, spent = plan, 0, 0.0

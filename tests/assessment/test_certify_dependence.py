@@ -99,6 +99,14 @@ def test_a_very_common_row_stays_in_training_and_counts_as_an_error():
     assert (len(train), kinds[copying.rows[copying.leaked]].tolist()) == (150, [0])
 
 
+def test_a_very_common_row_proves_nothing_about_its_class():
+    table = pd.DataFrame({"x": np.r_[np.arange(200) / 200, [2.0] * 60], "y": [0] * 200 + [1] * 60})
+    options = {"estimator": make_pipeline(Lookup()), "holdout_share": 0.5}
+    found = {stabgen.certify(table, "y", seed=seed, **options).class_bounds[1] for seed in range(5)}
+    assert {each.bound for each in found} == {1}
+    assert (1, 1, 1) in found
+
+
 def test_a_seventh_of_repeats_costs_little():
     clean = people(3000)
     result = certify(pd.concat([clean, clean[:500]]))

@@ -93,6 +93,15 @@ def test_a_dry_run_scales_a_few_timed_fits(run, tmp_path, monkeypatch):
     assert "without 1 not timed" in run(config, "--dry-run").stdout
 
 
+def test_a_dry_run_counts_a_slow_start_once(run, tmp_path, monkeypatch):
+    config, log = probe_config(tmp_path), tmp_path / "fits"
+    # Each fit takes a second, and the first one 30 more.
+    monkeypatch.setattr(
+        estimates, "perf_counter", lambda: 30 + len(log.read_text().split()) if log.exists() else 0
+    )
+    assert "Estimated: 2.0 h on one core" in run(config, "trials=3600", "--dry-run").stdout
+
+
 @pytest.mark.parametrize(
     "code",
     ["import sys; sys.exit(0)", "class L:\n def __init__(self): raise SystemExit(0)\n def fit(self): pass"],
