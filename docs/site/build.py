@@ -17,11 +17,12 @@ ROOT = SITE.parents[1]
 BUILD = ROOT / "build" / "docs"
 FOLDERS = ("configs", "docs", "examples", "experiments", "proofs", "results")
 CONTENTS = {
-    "Start here": "docs/tutorial gallery/index docs/glossary",
-    "Experiments": "docs/paper docs/own-work docs/conjectures docs/stability docs/networks "
-    "docs/configs docs/runs docs/reports docs/figures docs/experiments docs/ontology",
-    "Bounds and models": "docs/bounds docs/proofs docs/learners docs/certify docs/auditing docs/tables",
-    "Privacy": "docs/privacy docs/selection docs/private-training",
+    "Start here": "docs/tutorial docs/paper gallery/index docs/glossary",
+    "Three questions": "docs/conjectures docs/stability docs/figures",
+    "Experiments": "docs/own-work docs/networks docs/configs docs/runs docs/reports docs/experiments",
+    "Bounds and learners": "docs/bounds docs/proofs docs/learners",
+    "Tables": "docs/certify docs/auditing docs/tables",
+    "Privacy and ontologies": "docs/privacy docs/selection docs/private-training docs/ontology",
     "Reference": " ".join(["commands", *(f"api/{module}-module" for module in reference.MODULES)]),
 }
 
