@@ -29,7 +29,7 @@ from tests.assessment.saved_estimators import NearestCode
 from tests.assessment.test_certify_own_models import Centroid, Copied
 
 FRAME, FRESH = people(120), people(200, seed=5)
-FORMAT_1 = Path(__file__).with_name("saved_format_1")
+FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"saved_format_{number}") for number in (1, 2))
 STRONG = {"params": {"C": 1}}
 
 
@@ -98,14 +98,16 @@ def test_a_new_process_reads_a_file_into_the_types_that_the_pipeline_was_fitted_
     assert written["probability of l"].to_numpy() == pytest.approx(result.model.predict_proba(rows)[:, 1])
 
 
-@pytest.mark.parametrize("name", ["linear", "kernel", "random_features", "trees"])
-def test_format_1_opens(name):
+@pytest.mark.parametrize(
+    "folder",
+    [FORMAT_1 / name for name in ("linear", "kernel", "random_features", "trees")]
+    + [FORMAT_2 / name for name in ("grouped", "unstated_range", "constant")],
+    ids=lambda folder: folder.name,
+)
+def test_a_stored_model_opens(folder):
     """These folders are never written again. expected.csv has what their models predicted before saving."""
-    rows, model = (
-        pd.read_csv(FORMAT_1 / "expected.csv"),
-        stabgen.load_model(FORMAT_1 / name, allow_pickle=False),
-    )
-    expected = rows[name].tolist()
+    rows, model = pd.read_csv(folder.with_name("expected.csv")), stabgen.load_model(folder)
+    expected = rows[folder.name].tolist()
     assert model.predict(rows).tolist() == (pytest.approx(expected) if model.loss == "squared" else expected)
 
 
@@ -146,7 +148,7 @@ def test_a_pickle_finds_a_class_that_has_moved(monkeypatch):
 
 def test_format_2_opens_with_columns_in_their_own_units():
     """Never written again. Its estimator answers as the nearest age, and the labels change at 50."""
-    model = stabgen.load_model(FORMAT_1.with_name("saved_format_2") / "named", allow_pickle=True)
+    model = stabgen.load_model(FORMAT_2 / "named", allow_pickle=True)
     assert model.predict({"age": [25, 45, 55, 75]}).tolist() == ["no", "no", "yes", "yes"]
 
 

@@ -276,6 +276,25 @@ def test_the_stored_format_2_run_opens(tmp_path):
     assert stored.items() <= contents(folder / "trials").items()
 
 
+def test_the_stored_format_3_run_opens(tmp_path):
+    """This run is never to be regenerated: users hold directories like it."""
+    folder = shutil.copytree(Path(__file__).with_name("format_3"), tmp_path / "run")
+    results = load(folder)
+    assert (results.manifest.format, results.unfinished, len(results.outcomes)) == (3, 0, 4)
+    for name, table in (("checks.csv", results.checks), ("cells.csv", results.cells)):
+        expected = pd.read_csv(folder / name, engine="pyarrow").dropna(axis=1, how="all")
+        found = table[expected.columns].replace("", np.nan)
+        pd.testing.assert_frame_equal(found, expected, check_exact=True, check_dtype=False)
+    assert results.checks.query("claim == 'too_good'").counterexample.str.contains("memoriser").all()
+    assert results.cells.attained_gamma[0] == pytest.approx(2 / 400, rel=0.01)
+    assert results.tail(2).probability.min() < 1e-4
+    assert results.trials(3).slope.mean() == pytest.approx(results.cells.slope[3])
+    stored = contents(folder / "trials")
+    stabgen.run(results.config, folder, report=False)
+    assert stored.items() <= contents(folder / "trials").items()
+    assert load(folder).cells.gap.tolist() == pytest.approx(results.cells.gap.tolist())
+
+
 def test_memory_grows_by_at_most_32_bytes_a_dataset(tmp_path):
     def peak(trials):
         tracemalloc.start()
