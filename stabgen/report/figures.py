@@ -179,8 +179,8 @@ def _mean_bounds(study: Study, results: RunResults) -> Iterator[FigureSpec]:
     rows = study.failure_rates[study.failure_rates["mean_bound"] < math.inf]
     cells = results.cells.loc[rows["cell"].unique()]
     if len(cells) and (x := _swept_most(cells)):
-        names = dict(zip(rows["claim"], rows["legend"], strict=True))
-        shown = ["gap", *list(names)[: measurements.MAX_OWN]]
+        names = dict(sorted(zip(rows["claim"], rows["title"], strict=True)))  # one with a mark comes last
+        shown = ["gap", *rows["claim"].unique()[: measurements.MAX_OWN]]
         yield FigureSpec(
             "mean-bounds",
             "The mean of each bound that depends on the data, as a bound on the gap, beside the mean gap.",
@@ -200,7 +200,7 @@ def _failure_rates(study: Study) -> Iterator[FigureSpec]:
     failed = study.failure_rates["claim"][study.failure_rates["estimate"] > 0].unique()
     for claim in failed[: measurements.MAX_OWN]:
         rows = study.failure_rates[study.failure_rates["claim"] == claim]
-        title = f"Failure rate of {rows['title'].iloc[0]}"
+        title = f"Failure rate of {max(rows['title'])}"
         statistic = Statistic(FAILURE_RATE, title, "share of datasets", PICK_AXES)
         grid = statistic.cells_of(CellGrid(rows.assign(legend="δ", title="the bound")))
         if x := statistics.default_axis(grid, statistic):

@@ -119,7 +119,7 @@ def cells_table(
     for name in columns:
         heading = marked(Tex(f"${name}$")) if name in ("n", "m") else measurements.column_name(cells, name)
         if name in shown:
-            side = {"side": "up"} if name in legends and f"{name}_low" not in cells else {}
+            side: dict[str, Any] = {"side": "up"} if name in legends and f"{name}_low" not in cells else {}
             marks = _marks(name, cells, checks)
             entries = [
                 _number(**measurements.shown_parts(row, name, intervals) | side)
@@ -131,7 +131,7 @@ def cells_table(
             entries = list(map(_setting, cells[name]))
         is_numeric = all(isinstance(value, Real) for value in cells[name])
         table.append(
-            Column(names.get(name, legends.get(name, heading)), entries, is_numeric, name not in shown)
+            Column({name: heading, **legends, **names}[name], entries, is_numeric, name not in shown)
         )
 
     notes = list(measurements.notes(cells, shown)) if shown else []

@@ -91,6 +91,9 @@ class RunResults:
             checks, text = self.checks[self.checks["cell"].isin(cells.index)], descriptions.get(str(name))
             text = None if text == self.config.get("description") else text
             rates = checks[checks["statistic"] == FAILURE_RATE]
+            # No heading says what these rest on, as it does in a table of verdicts.
+            marks = rates["basis"].map({"claimed_gamma": " (at a claimed γ)"}).fillna("")
+            rates = rates.assign(title=list(map("".join, zip(rates["title"], marks, strict=True))))
             means = [claim + end for claim in rates["claim"].unique() for end in ("", *SUFFIXES)]
             cells, grid = (
                 cells.drop(columns=means, errors="ignore"),

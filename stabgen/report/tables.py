@@ -68,7 +68,7 @@ def failure_table(study: Study, intervals: bool = False) -> tuple[list[str], lis
         rows.append(
             [
                 *map(as_text, cells[row["cell"]].values()),
-                row["claim"],
+                row["title"],
                 estimate_text(row["mean_bound"], side="up"),
                 estimate_text(row["estimate"], **spread),
                 as_text(row["bound"]),

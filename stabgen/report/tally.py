@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stabgen.report.checks import BASES, PICK_CLAIMS, VERDICTS
+from stabgen.report.curves import without_rounding
 
 # A report describes an estimate as different from 0 at this many standard errors. No verdict rests on that.
 CLEAR = 3.3
@@ -23,7 +24,12 @@ def looseness(rows: pd.DataFrame) -> "pd.Series[float]":
     estimate, bound = (rows[name].to_numpy(float) for name in ("estimate", "bound"))
     with np.errstate(all="ignore"):
         factors = bound / estimate
-    usable = is_above_zero(rows).to_numpy(bool) & (bound > 0) & (factors < np.inf)
+    usable = (
+        is_above_zero(rows).to_numpy(bool)
+        & (without_rounding(estimate) > 0)
+        & (bound > 0)
+        & (factors < np.inf)
+    )
     return pd.Series(factors[usable], rows.index[usable])
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -125,3 +126,21 @@ def test_a_report_s_figure_loses_no_character_to_the_small_font(tmp_path):
     assert b"/Type3" not in files["pdf"]
     (path := tmp_path / "any.png").write_bytes(files["png"])
     assert stabgen.report.save_figure(Figure(), path, dpi=10) == path
+
+
+def test_a_report_s_labels_stand_where_matplotlib_would_put_them(run):
+    axes = []
+
+    def draw(ax):
+        axes.append(stabgen.report.plot_curve(run.cells.query("study == 'sizes'"), ax=ax))
+
+    with small_font() as font:
+        figures.render(figures.FigureSpec("any", "", draw), font)
+    (ours,) = axes
+    draw(Figure(ours.figure.get_size_inches(), ours.figure.dpi).add_subplot())
+    for ax in axes:
+        ax.figure.draw_without_rendering()
+    found, usual = (
+        np.array([each.label.get_window_extent().extents for each in (ax.xaxis, ax.yaxis)]) for ax in axes
+    )
+    assert found == pytest.approx(usual, abs=8)

@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 import stabgen
 from stabgen.report import figures
 from stabgen.report.page import write_report
+from stabgen.report.tally import tallies
 from stabgen.report.terminal import summary_text
 from stabgen.running import reportable
 
 
 def generous(*, empirical_risk):
-    return 0.5
+    return 0.5001
 
 
 def tiny(*, empirical_risk):
@@ -59,12 +60,14 @@ def test_each_bound_s_own_failure_rate_is_drawn(coin):
 def test_the_terminal_and_the_page_set_failure_rates_apart_from_measurements(coin, tmp_path, monkeypatch):
     text = " ".join(summary_text(reportable(coin)).split())
     assert "learner n empirical risk true risk gap mean 50" in text
-    assert "mean 50 generous 0.500 0 0.05 undecided" in text
-    assert f"mean 200 tiny 0 {(coin.gaps(1) > 0).mean():.3f} +- " in text
+    assert "mean 50 generous (claimed) 0.501 0 0.05 undecided" in text
+    assert f"mean 200 tiny (claimed) 0 {(coin.gaps(1) > 0).mean():.3f} +- " in text
     # ln(0.0005) / ln(0.95) = 148.2
     assert "Raise trials x m well above 149." in text
     monkeypatch.setattr(figures, "render", lambda *_: {"png": bytes(24)})
-    assert '>generous</td><td class="n">0.500<' in write_report(tmp_path, reportable(coin)).read_text("utf-8")
+    assert '>generous (claimed)</td><td class="n">0.501<' in write_report(
+        tmp_path, reportable(coin)
+    ).read_text("utf-8")
 
 
 def test_a_bound_that_is_false_in_general_says_so_in_figures_and_tables(coin):
@@ -85,3 +88,16 @@ def test_claims_on_a_pick_of_one_dataset_show_only_if_violated_or_asked_for(coin
         replace(results, config={"studies": [{"bounds": ["selector_utility"]}]}),
     ):
         assert "selector_utility" in summary_text(other)
+
+
+def test_a_proved_bound_on_the_data_says_if_its_gamma_is_claimed(tmp_path):
+    config = {"population": "bernoulli", "learner": {"name": "mean", "claimed_gamma": 0.1}, "n": [50, 200]}
+    stabgen.run({**config, "trials": 30, "m": 1, "bounds": ["risk"]}, tmp_path, report=False)
+    run = stabgen.load(tmp_path)
+    assert "risk (at a claimed gamma)" in summary_text(reportable(run))
+    assert "risk (at a claimed γ)" in legend(axes_of(drawn(run)["mean-bounds"]))
+
+
+def test_looseness_is_over_the_cells_that_hold_and_are_more_than_rounding(coin):
+    rows = reportable(coin).checks[:3].assign(claim="any", bound=1.0, se=0.0, estimate=[0.5, 0.1, 1e-32])
+    assert tallies(rows.assign(verdict=["holds", "undecided", "holds"]))[0].looseness == "2"
