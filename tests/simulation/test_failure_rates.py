@@ -223,3 +223,12 @@ def test_a_default_does_not_stand_in_silently_for_what_each_dataset_has(name):
     assert (
         stabgen.simulate(**settings, bounds=[partial(function, **{name: 0.7})]).checks.bound.iloc[-1] == 0.7
     )
+
+
+@pytest.mark.parametrize(("least", "verdict"), [(0.45, "violated"), (-1, "vacuous")])
+def test_a_bound_is_vacuous_only_if_it_is_so_on_every_dataset(least, verdict):
+    def mine(share):
+        return math.inf if share > least else 0.0
+
+    cell = stabgen.simulate(**COIN, trials=200, quantities=[share], bounds=[mine])
+    assert check(cell, "mine").verdict == verdict
