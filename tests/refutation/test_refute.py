@@ -5,6 +5,7 @@ import math
 
 import pytest
 from click.testing import CliRunner
+from scipy.stats import binom
 
 import stabgen
 from stabgen import Claim, bounds, refute, report
@@ -92,6 +93,13 @@ def test_the_config_shows_the_witness_as_violated(bound, ranges, tmp_path):
     assert (check.verdict, check.n, check.gamma) == ("violated", found.n, found.gamma)
     assert check.bound == found.witness.bound
     assert check.low - 1e-12 <= found.witness.attained <= check.high + 1e-12
+
+
+@pytest.mark.parametrize("ones", range(4920, 4980, 6))
+def test_the_configs_trials_are_all_but_sure_to_be_enough(ones):
+    found = refute(lambda: 0.5 - (ones + 0.5) / 10**4, n=10**4, gamma=0, delta=0.05)
+    trials, exceeds = found.config["trials"], binom.cdf(ones, 10**4, 0.5)
+    assert binom.cdf(binom.isf(0.0005, trials, 0.05), trials, exceeds) < 1e-6
 
 
 @pytest.mark.parametrize("statistic", ["quantile", "absolute_quantile"])

@@ -142,6 +142,8 @@ def test_a_test_sample_decides_nothing(test_size, true_risk, loss_bound, verdict
     assert ("finite loss_bound" in cell.summary["note"]) == (loss_bound > 1)
     if verdict == "holds":  # no failure in 200, and a tenth of delta
         assert check(cell, "mine").high == pytest.approx(1 - 0.0005 ** (1 / 200) + 0.005)
+    if verdict == "violated":  # and here all 200 must have failed
+        assert check(cell, "mine").low == pytest.approx(0.0005 ** (1 / 200) - 0.005)
 
 
 def test_other_statistics_of_a_dataset_are_judged_alike():

@@ -12,6 +12,7 @@ import stabgen
 from stabgen import bounds, report
 from stabgen.simulation.plan import plan_cell
 from stabgen.simulation.tail import measure
+from stabgen.simulation.tail.chain import Chain, Particles
 from stabgen.simulation.tail.estimates import probabilities, quantile
 from stabgen.simulation.tail.splitting import Climb, Splitting
 
@@ -107,6 +108,13 @@ def test_a_climb_is_unbiased_at_every_level_even_with_few_particles(p, learner, 
     exact, se = above(law, levels), each.std(axis=0) / 200**0.5
     assert (abs(each.mean(axis=0) - exact) <= 4 * se + 1e-3 * exact).all()
     assert (se < 0.15 * exact).all()
+
+
+def test_resampling_favours_no_particle():
+    chain = Chain(plan_cell(COIN, MEAN, n=10, measure="tail"), None, np.random.default_rng(0))
+    three = Particles(*[np.arange(3)] * 3)
+    copies = np.bincount(np.concatenate([chain.resampled(three, 4).gaps for _ in range(1000)]))
+    assert copies == pytest.approx([4000 / 3] * 3, rel=0.05)
 
 
 def test_a_rare_order_of_rows_is_kept():

@@ -204,6 +204,20 @@ def test_a_narrowed_range_leaves_room_for_the_test_samples_error():
     assert hoeffding**2 < cell.summary.squared_gap_high / (1 - 0.00025 ** (1 / 50)) < 0.5
 
 
+def test_a_tenth_of_delta_pays_for_the_test_samples_error_in_a_quantile():
+    def uniform(n, rng):
+        return np.zeros((n, 1)), rng.random(n)
+
+    population, claim = stabgen.SampledPopulation(uniform, 200), Claim("mine", "quantile", lambda: 0.5)
+    cell = simulate(population, "mean", n=5, trials=200, m=1, delta=0.4, bounds=[claim])
+    falling, error = np.sort(cell.gaps.ravel())[::-1], math.sqrt(math.log(2 / 0.04) / 400)
+    low, high = (
+        falling[int(stats.binom.isf(0.0005, 200, 0.44))],
+        falling[int(stats.binom.ppf(0.0005, 200, 0.36)) - 1],
+    )
+    assert (last(cell).low, last(cell).high) == pytest.approx((low - error, high + error))
+
+
 def test_standard_errors_are_the_spread_of_their_estimates():
     cell = simulate("beta", "mean", n=20, trials=400, m=1, measure="stability")
     assert cell.summary.gap_se == pytest.approx(stats.sem(cell.gaps.ravel()))
