@@ -1,10 +1,11 @@
 """Splitting a pilot off a table, and fitting on it all that the main rows must not influence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from stabgen.data.columns import Features, Ranges, checked_ranges, feature_names
@@ -124,12 +125,7 @@ def split_table(
 
 def _shuffled(table: Table, group: str | None, seed: int) -> tuple[Integers, Integers]:
     """The rows in random order with each subject's together, and the place of each row's subject."""
-    codes = np.arange(len(table)) if group is None else table.labels(group).codes
-    if group is not None and (codes < 0).any():
-        raise ValueError(
-            f"{table.place(int(codes.argmin()), group)}: the subject is missing, so this row cannot be kept "
-            f"with its subject's others. Fill it in, remove such rows, or check {option('missing')}."
-        )
+    codes = np.arange(len(table)) if group is None else _subjects(table, group)
     if (count := len(np.unique(codes))) < MIN_ROWS:
         unit = "rows" if group is None else f"subjects in {shown(group)}"
         raise ValueError(
@@ -139,3 +135,15 @@ def _shuffled(table: Table, group: str | None, seed: int) -> tuple[Integers, Int
     rng = np.random.default_rng(seed)
     subjects = np.argsort(rng.permutation(count))[codes]
     return np.lexsort((rng.random(len(codes)), subjects)), subjects
+
+
+def _subjects(table: Table, group: str) -> Integers:
+    """A number for each row's subject. AB1 and ab1 are one, since a split subject voids the bound."""
+    labels = replace(table, notices=[]).labels(group)
+    if (labels.codes < 0).any():
+        raise ValueError(
+            f"{table.place(int(labels.codes.argmin()), group)}: the subject is missing, so this row cannot "
+            f"be kept with its subject's others. Fill it in, remove such rows, or check {option('missing')}."
+        )
+    keys = labels.keys if table.options.keep_case else [key.casefold() for key in labels.keys]
+    return np.asarray(pd.factorize(np.array(keys, object))[0][labels.codes])

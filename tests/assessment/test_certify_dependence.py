@@ -283,6 +283,12 @@ def test_a_subject_that_was_entered_twice_is_a_copy():
     assert stated.certified_risk < 0.3 < 0.4 < result.certified_risk
 
 
+def test_a_subject_is_one_in_any_letter_case():
+    table = FRAME.assign(patient=[f"{'AB' if row % 2 else 'ab'}{row // 2}" for row in range(ROWS)])
+    assert certify(table, group="patient", **QUICK).n == 30
+    assert certify(table, group="patient", keep_case=True, **QUICK).n == 60
+
+
 def test_a_group_does_not_hide_a_wider_subject():
     table = FRAME.assign(visit=np.arange(ROWS) // 2, day=DAYS, device_id=WHO)
     assert certify(table, group="visit", **QUICK).n == 30
