@@ -224,12 +224,32 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
     for instruction in instructions(function.__code__):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             yield function.__globals__.get(instruction.argval)
-        elif instruction.opname == "IMPORT_NAME":
-            # The import may not have happened yet, so its file stands for it.
-            with suppress(ImportError, ValueError):
-                spec = find_spec(instruction.argval.partition(".")[0])
-                if spec and spec.origin and not (spec.name == "stabgen" or is_library_file(spec.origin)):
-                    yield _source(spec.origin)
+    yield from _imported_sources(function.__code__, function.__globals__.get("__package__") or "", set())
+
+
+def _imported_sources(code: CodeType, package: str, seen: set[str]) -> Iterator[bytes]:
+    """An import inside a function may not have happened yet, so the files that it can reach stand for it."""
+    steps = [step for step in instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, step in zip(steps, steps[2:], strict=False):
+        if step.opname != "IMPORT_NAME":
+            continue
+        top = (package if level.argval else step.argval).partition(".")[0]
+        if top in seen or top in (*_KNOWN_PACKAGES, *sys.stdlib_module_names):
+            continue
+        seen.add(top)
+        yield from (sources := [_source(file) for file in _files_of(top)])
+        if len(sources) == 1:  # a package may be too large to compile
+            with suppress(SyntaxError, ValueError):
+                yield from _imported_sources(compile(sources[0], top, "exec"), top, seen)
+
+
+def _files_of(top: str) -> list[str]:
+    """Those of a user's module, or of a whole package."""
+    with suppress(ImportError, ValueError):
+        if (spec := find_spec(top)) and spec.origin and not is_library_file(spec.origin):
+            folders = spec.submodule_search_locations or ()
+            return sorted(str(file) for each in folders for file in Path(each).rglob("*.py")) or [spec.origin]
+    return []
 
 
 def instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -245,7 +265,8 @@ def _state(value: Any) -> Iterator[Any]:
     yield type(value)
     if callable(value) and hasattr(value, "__wrapped__"):  # a cached or compiled function
         yield value.__wrapped__
-        return
+        if _is_imported_by_name(type(value)):  # a user's own wrapper may have settings
+            return
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
         with suppress(Exception):  # a tensor's pickle holds its address
             yield np.asarray(value.detach() if hasattr(value, "detach") else value)

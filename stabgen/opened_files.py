@@ -9,17 +9,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from stabgen.fingerprint import is_library_file
+from stabgen.fingerprint import is_library_file, user_modules
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", f"{Path(__file__).parent}{os.sep}")
-# A fingerprint covers code, and unlike a file's hash it ignores comments and unrelated functions.
-_CODE = (".py", ".pyc", ".nbi", ".nbc")
+_CACHES = (".pyc", ".nbi", ".nbc")
 _listeners: dict[int, dict[str, bool]] = {}
 
 
 @contextmanager
 def recording(*, enabled: bool = True) -> Iterator[set[str]]:
-    """Yield a set that, once the block ends, has the path of each file that was opened for reading alone.
+    """Yield a set that, once the block ends, has the path of each file that was read and not made anew.
 
     It covers every thread of this process, but not a compiled library that opens a file by itself.
     """
@@ -47,8 +46,12 @@ def content_hash(path: Path) -> str | None:
 
 
 def _is_data(path: str) -> bool:
-    is_other = path.endswith(_CODE) or path.startswith(_SYSTEM) or is_library_file(path)
-    return not is_other and os.path.isfile(path)  # noqa: PTH113 (it never raises)
+    if path.endswith(_CACHES) or path.startswith(_SYSTEM) or is_library_file(path):
+        return False
+    # A fingerprint covers modules, and unlike a file's hash it ignores comments and unrelated functions.
+    modules = [sys.modules["__main__"], *user_modules()] if path.endswith(".py") else []
+    is_module = any(vars(module).get("__file__") == path for module in modules)
+    return not is_module and os.path.isfile(path)  # noqa: PTH113 (it never raises)
 
 
 @cache
@@ -57,7 +60,7 @@ def _listen() -> None:
         if event == "open" and _listeners and not isinstance(arguments[0], int):
             with suppress(OSError, TypeError):  # an error here would fail the user's own call
                 path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100 (links stay links)
-                writes = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+                writes = bool(arguments[2] & (os.O_WRONLY | os.O_CREAT))  # not r+, as np.memmap reads
                 for is_written in list(_listeners.values()):
                     is_written[path] = writes or is_written.get(path, False)
 

@@ -29,6 +29,7 @@ SOURCES = {
     "global": "K = {'a': [@]}\ndef value(): return [K for _ in 'a']",
     "helper": "def helper(): return @\ndef value(): return helper()",
     "cached helper": "import functools\nh = functools.cache(lambda: @)\ndef value(): return h()",
+    "own decorator": "class D:\n __wrapped__ = abs\n def __call__(self): return @\nvalue = D()",
     "module": "import types\nm = types.ModuleType('mine'); m.k = @\ndef value(): return m.k",
     "partial": "import functools\nvalue = functools.partial(max, @)",
     "bound method": "value = [@].count",
@@ -51,6 +52,20 @@ def made(source, number):
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 def test_an_edit_shows_and_nothing_else_does(source):
     assert made(source, 1) == made("\n\n" + source + "\n# a remark", 1) != made(source, 2)
+
+
+@pytest.mark.parametrize("line", ["from lazy_pack.part import K", "from .part import K", "import lazy_first"])
+def test_an_import_inside_a_function_covers_the_files_that_it_reaches(tmp_path, monkeypatch, line):
+    (tmp_path / "lazy_pack").mkdir()
+    (tmp_path / "lazy_pack" / "__init__.py").touch()
+    (tmp_path / "lazy_first.py").write_text("import lazy_first, lazy_pack.part")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def after(text):
+        (tmp_path / "lazy_pack" / "part.py").write_text(text)
+        return made(f"__package__ = 'lazy_pack'\ndef value():\n {line}", 0)
+
+    assert after("K = 1") == after("K = 1") != after("K = 2")
 
 
 def test_another_process_gives_the_same_fingerprints():

@@ -204,7 +204,7 @@ class TrialStore:
             datasets = plan.datasets_of(one)
             old, new = stored.take(datasets).columns(), refits[batch].columns()
             if old.keys() != new.keys():
-                return f"the learner gives {', '.join(new)}, where {', '.join(old)} were stored."
+                return f"their columns differ from today's in {', '.join(sorted(old.keys() ^ new.keys()))}."
             # Our solvers may stop elsewhere on another processor, and they bound the error of the risks.
             room = 0.0 if cell.needs_refits else stored.solver_error + refits[batch].solver_error
             for name in new if cell.needs_refits else ("empirical_risk", "true_risk"):
