@@ -119,7 +119,7 @@ class Fits:
     ) -> Outputs:
         """Fit each line of ``rows``, and score the whole pool."""
         seeds = [0] * len(rows) if samples.seeds is None else samples.seeds.tolist()
-        models: Iterator[Any] = map(self.model, rows, seeds)
+        models: Iterator[Any] = (self.model(at, seed) for at, seed in zip(rows, seeds, strict=True))
         if isinstance(self.learner, Stacked):
             models = self.learner.fit_stacked(self.X, self.y, rows, seeds)
         each = [

@@ -29,6 +29,8 @@ _OBJECT_KINDS: Any = {
     "mixed-integer-float": "number",
 }
 _MAX_ORIGINALS = 1000
+# The settings by which scikit-learn and CatBoost take columns of categories.
+_CATEGORICAL = ("categorical_features", "cat_features")
 # What pandas.read_csv takes for missing, and so what most models that were fitted to a file have met.
 _PANDAS_MISSING = (
     *("", "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None", "<NA>", "#N/A", "#NA"),
@@ -37,12 +39,16 @@ _ZONE = r"\d[T ]\d.*[Z+-]"
 
 
 def takes_raw_columns(estimator: Any) -> bool:
-    """Whether it is a pipeline or wraps one, as a search does, and so brings its own preprocessing."""
+    """Whether it brings its own preprocessing: it is or wraps a pipeline, or lists categorical columns."""
     from sklearn.compose import ColumnTransformer
     from sklearn.pipeline import Pipeline
 
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    return any(isinstance(part, Pipeline | ColumnTransformer) for part in (estimator, *settings.values()))
+    return any(
+        isinstance(part, Pipeline | ColumnTransformer)
+        or (name.rpartition("__")[2] in _CATEGORICAL and isinstance(part, list | tuple | np.ndarray))
+        for name, part in [("", estimator), *settings.items()]
+    )
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from stabgen.core.population import Finite, Samples, checked_features, power_of_two_below
 from stabgen.data.sampling import draw_uniform, uniform_block_size
 from stabgen.fingerprint import fingerprint
-from stabgen.rows import copied, is_frame, shape_of
+from stabgen.rows import as_rows, copied, is_frame, shape_of
 from stabgen.validation import POSITIVE, PROBABILITY, ArgumentError, Floats
 
 MAX_CONTINUOUS_ROWS = 10**7
@@ -25,7 +25,7 @@ class FinitePopulation(Finite):
     Parameters
     ----------
     X : array-like of shape (rows, features)
-        Finite numbers, or a data frame, which your own estimator gets with its column names and types.
+        Finite numbers, or a data frame or sparse matrix, which your own estimator gets as it is.
         Linear learners need rows of norm at most their ``feature_bound``.
     y : array-like of shape (rows,)
         Numbers for a regressor, or class labels of any type. Of two labels, the larger is positive.
@@ -35,7 +35,7 @@ class FinitePopulation(Finite):
     Raises
     ------
     ValueError
-        If X is neither a frame nor a table of finite numbers, or y lacks a number or label for a row.
+        If X is none of these, or y lacks a number or label for a row.
 
     Examples
     --------
@@ -44,14 +44,15 @@ class FinitePopulation(Finite):
     """
 
     def __init__(self, X: "ArrayLike", y: "ArrayLike", *, name: str = "finite") -> None:
-        keeps_type = is_frame(X) or getattr(X, "dtype", None) == np.float32
-        rows = copied(X) if keeps_type else checked_features(X)
+        is_free = is_frame(X) or hasattr(X, "tocsr")  # what these may hold is for the learner to judge
+        keeps_type = is_free or getattr(X, "dtype", None) == np.float32
+        rows = copied(as_rows(X)) if keeps_type else checked_features(X)
         super().__init__(rows, _checked_targets(y, shape_of(rows)[0]), name=name)
         self._given = Finite(rows, self.y, name=name) if keeps_type else None
         try:
             self.X = self.features = checked_features(rows) if keeps_type else rows
         except ValueError:
-            if not is_frame(X):  # what a frame may hold is for the learner to judge
+            if not is_free:
                 raise
         self.labels, self.y = self.labels, self.y if self.targets is None else self.targets
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from stabgen.data.tables import Table
 from stabgen.errors import option
+from stabgen.rows import label_array
 from stabgen.text import listed, shown
 from stabgen.validation import ArgumentError, Floats, Integers, one_of, suggestion
 
@@ -56,6 +57,15 @@ class ClassTarget:
         places, distinct = pd.factorize(answers, use_na_sentinel=False)
         codes = np.array([code_of(answer) for answer in distinct], dtype=np.int64)[places]
         return 2 * codes - 1 if self.kind == "binary" else codes
+
+    def for_estimator(self, table: Table) -> NDArray[Any]:
+        """The labels as a user's classifier gets them. A file's true and false are flags, as in pandas."""
+        labels = label_array(self.labels)
+        if labels.dtype.kind == "U" and not (table.has_types or table.is_declared_text(self.name)):
+            words = np.char.lower(labels)
+            return words == "true" if sorted(words) == ["false", "true"] else labels
+        # scikit-learn would take fractions for a regression target.
+        return labels.astype(str) if labels.dtype.kind == "f" and (labels % 1).any() else labels
 
     def decode(self, predictions: NDArray[Any]) -> NDArray[Any]:
         codes = predictions > 0 if self.kind == "binary" else predictions

@@ -12,7 +12,6 @@ from stabgen.data.inputs import EncodedColumns, Inputs, RawColumns, takes_raw_co
 from stabgen.data.preprocessing import Encoder, share_inside
 from stabgen.data.tables import Table
 from stabgen.data.targets import NumericTarget, Target, rows_with_target, target_of
-from stabgen.rows import label_array
 from stabgen.validation import Floats
 
 
@@ -72,7 +71,5 @@ class WholeTable:
             X = inputs.encoded(Features.read(table, self.encoder.is_numeric))
         if isinstance(target, NumericTarget):
             return X, target.encode(table) if is_ours else table.numbers(target.name)
-        labels = label_array(target.labels)
-        # scikit-learn would take fractions for a regression target.
-        labels = labels.astype(str) if labels.dtype.kind == "f" and (labels % 1).any() else labels
+        labels = target.for_estimator(table)
         return X, target.encode(table) if estimator is None else labels[target.encode(table).clip(0)]

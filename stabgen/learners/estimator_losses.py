@@ -52,7 +52,13 @@ def estimator_losses(model: Any, X: Any, y: Any, loss: ScoreLoss) -> Floats:
     """The named loss of a fitted scikit-learn estimator on each row."""
     y = np.asarray(y)
     if loss.name == "zero_one":
-        return np.asarray(_predicted(model, X, len(y)) != y, dtype=np.float64)
+        answers = _predicted(model, X, len(y))
+        if answers.dtype.kind in "biuf" and len(y) and isinstance(y[0], str):
+            raise ValueError(
+                f"{type(model).__name__} must answer with the labels that it was fitted to, such as "
+                f"{y[:1].tolist()[0]!r}; got {answers[:1].tolist()[0]!r}."
+            )
+        return np.asarray(answers != y, dtype=np.float64)
     if loss.name in ("squared", "absolute"):
         return loss(predicted_values(model, X, len(y)), y)
     classes = np.asarray(model.classes_)

@@ -6,6 +6,9 @@ from typing import Any
 from stabgen.learners.independence import private_parts
 from stabgen.learners.loading import fresh_copy
 
+# Far from 1, since a user's next seed should not meet this one's parts again.
+_STRIDE = 1_327_217_885
+
 
 def parts_of(value: Any, _seen: set[int] | None = None) -> Iterator[Any]:
     """The estimator, and every estimator and splitter among its settings, however deep."""
@@ -31,6 +34,7 @@ def _settings(part: Any) -> Mapping[str, Any]:
 class Seeder:
     """Makes fresh copies of an estimator with a seed. With ``keep_given``, only open seeds are set.
 
+    Parts of one class get different seeds, or the members of a vote would be copies of each other.
     A private estimator keeps its own, since a known seed gives its noise away. So does whatever holds one,
     which may hand its seed down.
     """
@@ -48,11 +52,14 @@ class Seeder:
     def __call__(self, seed: int) -> Any:
         copy = fresh_copy(self._estimator)
         parts = list(parts_of(copy)) if self._places else []
+        seeds: dict[type, int] = {}
         for part in map(parts.__getitem__, self._places):
+            own = seeds.get(type(part), seed)
+            seeds[type(part)] = (own + _STRIDE) % 2**31
             if hasattr(part, "set_params"):
-                part.set_params(random_state=seed)
+                part.set_params(random_state=own)
             else:
-                vars(part)["random_state"] = seed
+                vars(part)["random_state"] = own
         return copy
 
 

@@ -7,10 +7,11 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -83,6 +84,54 @@ def test_a_class_weight_weighs_the_tables_own_label(table):
     assert not simulate({**table, "target": "kind"}, by_town, n=60, trials=30).true_risk.any()
 
 
+@pytest.mark.parametrize("positive", [None, "false"])
+def test_a_files_true_and_false_are_flags(tmp_path, positive):
+    (path := tmp_path / "t.csv").write_text(
+        "x,late\n" + "".join(f"{i % 7},{i % 3 == 0}\n" for i in range(90))
+    )
+    always = DummyClassifier(strategy="constant", constant=np.array([True]))
+    population = {"name": "table", "path": str(path), "target": "late", "positive": positive}
+    assert simulate(population, always, n=60, trials=30).true_risk == pytest.approx(2 / 3)
+    model = stabgen.certify(path, "late", estimator=always, positive=positive, independent=True).model
+    assert str(model.predict({"x": [1]})[0]) == "True"
+
+
+def test_an_estimator_that_lists_categorical_columns_gets_them(table):
+    boosted = HistGradientBoostingClassifier(
+        categorical_features=["town"], max_iter=1, learning_rate=1, min_samples_leaf=1
+    )
+    assert not simulate({**table, "target": "kind"}, boosted, n=60, trials=30).true_risk.any()
+    assert stabgen.certify(table["path"], "kind", estimator=boosted, independent=True).model_risk == 0
+
+
+def test_a_finite_population_may_be_sparse():
+    dense, nearest = X * (X > -1), KNeighborsRegressor(1, algorithm="brute")
+    population = FinitePopulation(sparse.coo_array(dense), Y)
+    found, expected = (simulate(each, nearest, **SMALL) for each in (population, FinitePopulation(dense, Y)))
+    assert found.true_risk == pytest.approx(expected.true_risk, abs=0.002)  # but for ties
+    with pytest.raises(ValueError, match=r"ridge does not fit.*dense"):
+        simulate(population, {"name": "ridge", "lam": 1}, **SMALL)
+
+
+class Faulty(ClassifierMixin, BaseEstimator):
+    def __init__(self, answer=None):
+        self.answer = answer
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.answer())
+
+
+@pytest.mark.parametrize(("answer", "words"), [(int, "labels"), (sys.exit, "SystemExit")])
+def test_a_classifier_that_exits_or_answers_in_codes_is_refused(table, answer, words):
+    with pytest.raises(ValueError, match=words):
+        stabgen.audit(Faulty(answer), X, ["Ash", "Elm"] * 30)
+    with pytest.raises(ValueError, match=words):
+        stabgen.certify(table["path"], "town", estimator=Faulty(answer), independent=True)
+
+
 def test_a_column_of_predictions_is_not_broadcast():
     class Column(Ridge):
         def predict(self, X):
@@ -128,6 +177,14 @@ def test_each_dataset_has_its_own_seed_and_shares_it_with_its_neighbours(populat
     assert cell.summary["observed_gamma"] == 0
     assert np.array_equal(cell.true_risk, simulate(population, Guess(), n=20, trials=31).true_risk[:30])
     assert len(np.unique(simulate(population, Guess(3), **SMALL).true_risk.round(12))) == 1
+
+
+def test_the_members_of_a_vote_get_different_seeds():
+    def spread(model, X, y):
+        return np.ptp([member.answer_ for member in model.estimators_])
+
+    vote = VotingRegressor([("a", Guess()), ("b", Guess())])
+    assert simulate(FinitePopulation(X, Y), vote, **SMALL, quantities=spread).quantities["spread"].all()
 
 
 def test_the_seed_reaches_an_inner_splitter():

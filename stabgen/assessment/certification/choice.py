@@ -24,7 +24,11 @@ def trained(task: Task, attempts: list[Attempt], delta: float) -> list[Certified
             progress.set_description(f"{attempt.learner}, {attempt.method}")
             try:
                 done.append(attempt.run(delta / len(attempts)))
+            except SystemExit as error:
+                raise ValueError(f"{attempt.learner} called sys.exit({error.code!r}).") from error
             except Exception as error:
+                if len(usable) == 1:
+                    raise
                 failures.append(error)
                 task.split.table.note(
                     f"Left out {attempt.learner} by {attempt.method}, which failed: {error}"

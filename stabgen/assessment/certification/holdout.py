@@ -21,7 +21,6 @@ from stabgen.guarantees import Certificate
 from stabgen.learners import foreign
 from stabgen.learners.ensemble import ConstantModel, Ensemble
 from stabgen.learners.losses import named_loss
-from stabgen.rows import label_array
 from stabgen.validation import Floats, Integers
 
 # From strong to weak, so that a tie goes to the simpler model.
@@ -84,7 +83,7 @@ def of_estimator(task: Task, estimator: Any, loss: str, delta: float) -> Certifi
     if isinstance(split.target, NumericTarget):
         y, order = split.table.numbers(split.target.name)[train], None
     else:
-        order = label_array(split.target.labels)
+        order = split.target.for_estimator(split.table)
         y = order[np.maximum(split.y[train], 0)]
     with user_models.failure_named(estimator, "be fitted"):
         fitted = foreign.fitted(estimator, task.rows(inputs, train), y, order=order)

@@ -162,7 +162,7 @@ class TableModel(ModelParts):
                     # A single score is that of the second class.
                     labels = [f"{names[method]} of {label}" for label in self.classes_[-values.shape[1] :]]
                     block[labels] = values
-            except Exception as error:  # a user's estimator can raise anything
+            except (Exception, SystemExit) as error:  # a user's estimator can raise anything
                 raise ValueError(
                     f"The model could not predict {table.source}. {self._first_gap(table)}"
                     f"{type(error).__name__}: {error}"

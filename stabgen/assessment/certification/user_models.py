@@ -118,7 +118,7 @@ def failure_named(estimator: Any, action: str) -> Iterator[None]:
     """Turn a failure of the user's code into one error that names the estimator."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(
             f"{name_of(estimator)} could not {action}. {type(error).__name__}: {error}"
         ) from error
