@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from stabgen.report.layout import Labels, Panel, optional_axes
-from stabgen.report.scales import number_ticks
-from stabgen.report.style import COLOURS, DARK, PAPER_STYLE, RED, LegendEntries
+from stabgen.report.layout import Labels, Panel
+from stabgen.report.scales import set_axis
+from stabgen.report.style import COLOURS, DARK, PAPER_STYLE, RED, colour
 from stabgen.text import number, upper_bound
 from stabgen.validation import FINITE, POSITIVE, ArgumentError, Floats
 
@@ -19,7 +19,6 @@ _TAIL_POINTS = 600
 _STYLES = ("solid", (0, (1, 0.8)), "dashdot")
 
 
-@optional_axes
 def plot_row_changes(
     ax: Axes | None,
     changes: Floats,
@@ -40,22 +39,20 @@ def plot_row_changes(
     # A log scale of ranks gives the few rows that matter as much room as the many that do not.
     area = ax.stairs(ordered, np.arange(1, len(ordered) + 2), fill=True, color=COLOURS[4])
     meaning = f", a lower estimate of {symbol}" * is_lower_estimate
-    key: LegendEntries = [(area, f"measured on {action}: the largest is {number(ordered[0], 3)}{meaning}")]
-    top, notes = float(ordered[0]), []
+    top = float(ordered[0])
+    panel.guides.append((area, f"measured on {action}: the largest is {number(top, 3)}{meaning}"))
     if limit is not None:
         source, value = limit
-        line = ax.axhline(value, color=RED if is_violated else DARK, linestyle=PAPER_STYLE, linewidth=1.3)
-        is_far = value > 20 * top > 0
         label = f"{source} {symbol} = {upper_bound(value)}"
-        if is_far:
-            notes.append(f"{label}, off the scale")
+        if value > 20 * top > 0:
+            panel.off_scale.append(label)
         else:
-            key.append((line, label))
-        top = top if is_far else max(top, value)
-    ax.set(xscale="log", xlim=(1, len(ordered) + 1), ylim=(0, 1.08 * top or 1))
-    number_ticks(ax.xaxis, 1, len(ordered) + 1)
-    ylabel = f"largest change in the {quantity}"
-    return panel.finish(subject, "rank of the training row", ylabel, guides=key, notes=notes)
+            line = ax.axhline(value, color=RED if is_violated else DARK, linestyle=PAPER_STYLE, linewidth=1.3)
+            panel.guides.append((line, label))
+            top = max(top, value)
+    set_axis(ax, "x", 1, len(ordered) + 1, log=True)
+    ax.set_ylim(0, 1.08 * top or 1)
+    return panel.finish(subject, "rank of the training row", f"largest change in the {quantity}")
 
 
 def plot_change_tail(
@@ -115,23 +112,18 @@ def plot_change_tail(
     end = (1.04 * largest or 1) if max_size is None else POSITIVE.number("max_size", max_size)
     panel = Panel(ax, title, labels)
     ax, levels = panel.ax, np.linspace(0, end, _TAIL_POINTS)
-    series: LegendEntries = []
     for index, (name, sizes) in enumerate(curves.items()):
         sizes.sort()
         # A curve of small changes gets points of its own, since few of the shared ones would fall on it.
         at = np.union1d(levels[levels < sizes[-1]], np.linspace(0, sizes[-1], _TAIL_POINTS))
         shares = (len(sizes) - np.searchsorted(sizes, at, side="right")) / len(sizes)
         lowest = shares[shares > 0].min(initial=lowest)
-        look = {"color": COLOURS[index % len(COLOURS)], "linestyle": _STYLES[index % len(_STYLES)]}
-        (line,) = ax.step(at, shares, where="post", linewidth=1.3, **look)  # type: ignore[arg-type]
-        series.append((line, name if sizes[-1] else f"{name}: no change"))
-    guides: LegendEntries = []
+        dashes = _STYLES[index % len(_STYLES)]
+        (line,) = ax.step(at, shares, where="post", color=colour(index), linestyle=dashes, linewidth=1.3)
+        panel.series.append((line, name if sizes[-1] else f"{name}: no change"))
     if bound is not None:
         (line,) = ax.plot(levels[1:], bound(levels[1:]), color=DARK, linestyle=PAPER_STYLE, linewidth=1.3)
-        guides.append((line, "bound"))
-    ax.set(xlim=(0, levels[-1]), ylim=(lowest / 2, 1.3))
-    ax.set_yscale("log", nonpositive="clip")
-    number_ticks(ax.xaxis, 0, levels[-1])
-    number_ticks(ax.yaxis, lowest / 2, 1.3)
-    xlabel = f"change ε in the {quantity}"
-    return panel.finish("The tail of the changes", xlabel, "share above ε", series=series, guides=guides)
+        panel.guides.append((line, "bound"))
+    set_axis(ax, "x", 0, end)
+    set_axis(ax, "y", lowest / 2, 1.3, log=True)
+    return panel.finish("The tail of the changes", f"change ε in the {quantity}", "share above ε")

@@ -7,37 +7,22 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, NoNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from stabgen import bounds
 from stabgen.bounds.tightest_bounds import ties_or_beats
+from stabgen.report import style
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.scales import number_ticks
-from stabgen.report.style import (
-    COLOURS,
-    HIGHLIGHT,
-    LARGEST,
-    LINE_STYLES,
-    SMALLEST,
-    VACUOUS,
-    LegendEntries,
-    drawable,
-    literal,
-)
+from stabgen.report.scales import set_axis
+from stabgen.report.style import COLOURS, LARGEST, LINE_STYLES, SMALLEST, VACUOUS, colour
 from stabgen.text import counted, number
 from stabgen.validation import COUNT, DELTA, POSITIVE, ArgumentError, Floats, Range
 
-__all__ = ["plot_bounds_against_n", "plot_tightness", "plot_winners"]
-
 _N_LABEL = "number of examples n"
 _GAMMA_LABEL = "remove-one stability γ"
-
-
-def _colour(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
 
 
 def _axis(name: str, values: ArrayLike, allowed: Range) -> Floats:
@@ -49,16 +34,10 @@ def _axis(name: str, values: ArrayLike, allowed: Range) -> Floats:
     return points
 
 
-def _log_x_axis(ax: Axes, points: Floats) -> None:
-    ax.set(xscale="log", xlim=(points[0], points[-1]))
-    number_ticks(ax.xaxis, points[0], points[-1])
-
-
 def _shade_vacuous(ax: Axes, least: float, loss_bound: float = 1.0) -> Patch:
     """Show a log scale from ``least`` to a little above ``loss_bound``, and shade what says nothing."""
     bottom, top = max(min(least, loss_bound) / 2, SMALLEST * loss_bound), 10 * loss_bound
-    ax.set(yscale="log", ylim=(bottom, top))
-    number_ticks(ax.yaxis, bottom, top)
+    set_axis(ax, "y", bottom, top, log=True)
     return ax.axhspan(loss_bound, top, color=VACUOUS, linewidth=0, zorder=0)
 
 
@@ -119,43 +98,31 @@ def plot_bounds_against_n(
     """
     sizes = _axis("n", n, COUNT)
     delta, loss_bound = DELTA.number("delta", delta), POSITIVE.number("loss_bound", loss_bound)
-    point: dict[str, Any] = {
-        "n": sizes,
-        "gamma": gamma,
-        "beta": beta,
-        "delta": delta,
-        "loss_bound": loss_bound,
-    }
-    records = bounds.compare(**point, sides=sides, published_only=published_only)
+    point: dict[str, Any] = {"n": sizes, "gamma": gamma, "beta": beta, "delta": delta}
+    records = bounds.compare(**point, loss_bound=loss_bound, sides=sides, published_only=published_only)
     best = np.min([np.where(record.tightest, record.value, np.inf) for record in records], axis=0)
     if best.shape != sizes.shape:
         raise ArgumentError("gamma", beta if gamma is None else gamma, "one number, or one for each n")
     panel = Panel(ax, title, labels)
     ax, width = panel.ax, 1.0 if panel.compact else 1.4
-    _log_x_axis(ax, sizes)
+    set_axis(ax, "x", sizes[0], sizes[-1], log=True)
     vacuous = _shade_vacuous(ax, best.min(), loss_bound)
     top = ax.get_ylim()[1]
-    series, guides = LegendEntries(), LegendEntries([(vacuous, "vacuous")])
+    series, guides = style.LegendEntries(), style.LegendEntries([(vacuous, "vacuous")])
     if best.min() < top:
-        (band,) = ax.plot(sizes, best, color=HIGHLIGHT, linewidth=5 * width, solid_capstyle="butt")
+        (band,) = ax.plot(sizes, best, color=style.HIGHLIGHT, linewidth=5 * width, solid_capstyle="butt")
         guides.insert(0, (band, "tightest"))
     for index, record in enumerate(records):
         if np.min(record.value) < top:
             dashes = LINE_STYLES[index // len(COLOURS) % len(LINE_STYLES)]
             values = np.minimum(record.value, LARGEST * loss_bound)
-            (line,) = ax.plot(sizes, values, color=_colour(index), linestyle=dashes, linewidth=width)
+            (line,) = ax.plot(sizes, values, color=colour(index), linestyle=dashes, linewidth=width)
             series.append((line, record.name))
-    hidden = len(records) - len(series)
-    return panel.finish(
-        f"Tail bounds at δ = {delta:g}",
-        panel.name("n", _N_LABEL),
-        panel.name("gap", f"bound on the {'absolute ' * (sides == 2)}gap"),
-        guides=series + guides,
-        notes=[
-            f"Loss in [0, {loss_bound:g}]" * (loss_bound != 1),
-            f"Off the scale: {counted(hidden, 'bound')}" * bool(hidden),
-        ],
-    )
+    panel.guides, hidden = series + guides, len(records) - len(series)
+    panel.notes += [f"Loss in [0, {loss_bound:g}]"] * (loss_bound != 1)
+    panel.off_scale += [counted(hidden, "bound")] * bool(hidden)
+    ylabel = panel.name("gap", f"bound on the {'absolute ' * (sides == 2)}gap")
+    return panel.finish(f"Tail bounds at δ = {delta:g}", panel.name("n", _N_LABEL), ylabel)
 
 
 def _log_edges(centres: Floats) -> Floats:
@@ -211,7 +178,7 @@ def plot_winners(
     least = values.min(axis=0)
     winners = np.where(least < 1, ties_or_beats(values, least).argmax(axis=0), len(records))
     names = [*(record.name for record in records), "all vacuous"]
-    colours = [*(_colour(index) for index in range(len(records))), VACUOUS]
+    colours = [*(colour(index) for index in range(len(records))), VACUOUS]
     # A bound keeps its colour of the other figures, unless an earlier winner has it.
     present, free = np.unique(winners), list(COLOURS)
     for index in present[present < len(records)]:
@@ -219,22 +186,13 @@ def plot_winners(
             colours[index] = colours[index] if colours[index] in free else free[0]
             free.remove(colours[index])
     panel = Panel(ax, title, labels)
-    ax = panel.ax
-    ax.pcolormesh(
-        _log_edges(gammas),
-        _log_edges(sizes),
-        winners,
-        cmap=ListedColormap(colours),
-        vmin=-0.5,
-        vmax=len(colours) - 0.5,
-        rasterized=True,
-    )
-    _log_x_axis(ax, gammas)
-    ax.set_yscale("log")
-    number_ticks(ax.yaxis, sizes[0], sizes[-1])
-    key: LegendEntries = [(Patch(color=colours[index]), names[index]) for index in present]
+    ax, edges = panel.ax, (_log_edges(gammas), _log_edges(sizes))
+    ax.pcolormesh(*edges, winners, cmap=ListedColormap(colours), norm=NoNorm(), rasterized=True)
+    set_axis(ax, "x", gammas[0], gammas[-1], log=True)
+    set_axis(ax, "y", sizes[0], sizes[-1], log=True)
+    panel.guides = [(Patch(color=colours[index]), names[index]) for index in present]
     xlabel, ylabel = panel.name("gamma", _GAMMA_LABEL), panel.name("n", _N_LABEL)
-    return panel.finish(f"Least bound at δ = {delta:g}", xlabel, ylabel, guides=key)
+    return panel.finish(f"Least bound at δ = {delta:g}", xlabel, ylabel)
 
 
 def plot_tightness(
@@ -289,7 +247,7 @@ def plot_tightness(
     upper = np.asarray(bounds.tightest(n=sizes, gamma=gammas, delta=delta))
     panel = Panel(ax, title, labels)
     ax = panel.ax
-    _log_x_axis(ax, gammas)
+    set_axis(ax, "x", gammas[0], gammas[-1], log=True)
     vacuous = _shade_vacuous(ax, np.where(lower > 0, lower, upper).min())
     for size, above, below in zip(sizes.flat, upper, lower, strict=True):
         # One colour for all, since colours stand for bounds in the other figures.
@@ -298,8 +256,8 @@ def plot_tightness(
         ax.plot(gammas, below, color="black", linewidth=1.2, linestyle="dashed")
         label, start = f"{panel.name('n', 'n')} = {number(size, 7)}", (gammas[0], above[0])
         offset: dict[str, Any] = {"xytext": (4, 3), "textcoords": "offset points"}
-        ax.annotate("", start, fontsize=panel.small, **offset).set(**literal(drawable(label)))
-    key: LegendEntries = [(Line2D([], [], color="black"), "tightest")] * bool(upper.min() < ax.get_ylim()[1])
-    key += [(Line2D([], [], color="black", linestyle="dashed"), "best lower bound")] * bool(lower.max() > 0)
-    xlabel = panel.name("gamma", _GAMMA_LABEL)
-    return panel.finish(f"Room left at δ = {delta:g}", xlabel, "gap", guides=[*key, (vacuous, "vacuous")])
+        ax.annotate("", start, fontsize=panel.small, **offset).set(**style.literal(style.drawable(label)))
+    solid, dashed = (Line2D([], [], color="black", linestyle=each) for each in ("solid", "dashed"))
+    panel.guides += [(solid, "tightest")] * bool(upper.min() < ax.get_ylim()[1])
+    panel.guides += [*[(dashed, "best lower bound")] * bool(lower.max() > 0), (vacuous, "vacuous")]
+    return panel.finish(f"Room left at δ = {delta:g}", panel.name("gamma", _GAMMA_LABEL), "gap")

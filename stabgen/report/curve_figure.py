@@ -17,16 +17,9 @@ from stabgen.report.layout import Labels, Panel
 from stabgen.report.names import UNCERTAINTY, WITH_CHANGE, WITHOUT_LOSS, axis_name, marked, quantity_name
 from stabgen.report.rates import Rate, rates
 from stabgen.report.rounding import LARGEST, SMALLEST, estimate_text
-from stabgen.report.scales import number_ticks, set_x_axis
-from stabgen.report.style import (
-    COLOURS,
-    DARK,
-    FURTHER_STYLES,
-    LINE_STYLES,
-    MARKERS,
-    LegendEntries,
-    below_axis,
-)
+from stabgen.report.scales import set_axis, set_x_axis
+from stabgen.report.series import below_axis, draw_series, series_look
+from stabgen.report.style import DARK, FURTHER_STYLES, LINE_STYLES
 from stabgen.simulation.summary import is_in_use
 from stabgen.text import counted, joined, number, shown
 from stabgen.validation import ArgumentError, Floats, flag, one_of
@@ -109,19 +102,17 @@ def plot_curve(
     values = grid.ordered_values(cells[x].dropna())
     laws, theories = rates(curves) if flag("rate", rate) else {}, _theories(theory, values)
     panel = Panel(ax, title, labels)
-    ax = panel.ax
-    x_axis = set_x_axis(
-        panel, texts[x][cells[x].notna()], values, xscale, prefer_log=bool(laws) and not xscale
-    )
+    ax, series, guides = panel.ax, panel.series, panel.guides
+    prefer_log = bool(laws) and not xscale
+    x_axis = set_x_axis(panel, texts[x][cells[x].notna()], values, xscale, prefer_log=prefer_log)
     if x_axis.by_name and (laws or theories):
         raise ValueError(f"rate and theory need values of {x} that a scale can show.")
     positions = x_axis.positions.reindex(cells.index)
     joinable = (x_axis.inside | x_axis.by_name).reindex(cells.index, fill_value=False)
     estimates, errors = curves.estimates, curves.ends("_se")
     intervals = flag("intervals", intervals) or not any(f"{name}_se" in cells for name in quantities)
-    lows, highs = (
-        map(curves.ends, ("_low", "_high")) if intervals else (estimates - errors, estimates + errors)
-    )
+    lows = curves.ends("_low") if intervals else estimates - errors
+    highs = curves.ends("_high") if intervals else estimates + errors
     heights = np.concatenate([estimates.to_numpy().ravel(), *(curve[1] for curve in theories.values())])
     if yscale is None and any(math.isfinite(law.exponent) for law in laws.values()):
         yscale = "log"
@@ -135,10 +126,9 @@ def plot_curve(
                 drawn.append((index, order, members))
                 low, high = (side[quantity][members].fillna(middle).to_numpy() for side in (lows, highs))
                 bars.append((positions[members].to_numpy(), low.clip(bottom, top), high.clip(bottom, top)))
-    series, guides = LegendEntries(), LegendEntries()
     for (index, order, members), bar, transform in zip(drawn, bars, panel.side_by_side(bars), strict=True):
         name, quantity = lines[index][0], quantities[order]
-        look = _look(index, order, one_line=len(lines) == 1, compact=panel.compact)
+        look = _look(index if len(lines) > 1 else order, order, panel.compact)
         is_alike = all(texts[key][members].nunique() == 1 for key in IMPLIED.get(x, ()) if key in texts)
         law, joins = laws.get((index, quantity)), joinable[members].to_numpy() & is_alike
         mark = _draw_line(ax, bar, estimates[quantity][members].to_numpy(), joins, look, transform, law)
@@ -152,7 +142,7 @@ def plot_curve(
     if len(lines) > 1 and len(quantities) > 1 and not laws:
         for order, quantity in enumerate(quantities):
             if estimates[quantity].notna().any():
-                look = _look(0, order, one_line=False, compact=panel.compact) | {"color": DARK}
+                look = _look(0, order, panel.compact) | {"color": DARK}
                 guides.append((Line2D([], [], **look), _quantity_name(panel, quantity)))
     for (name, curve), dashes in zip(theories.items(), cycle(FURTHER_STYLES)):
         guides.append((ax.plot(*curve, color=DARK, linestyle=dashes, linewidth=1, zorder=1.5)[0], name))
@@ -172,12 +162,11 @@ def plot_curve(
         ylabel += grid.loss_suffix(cells, panel.renamed)
     elif not set(quantities) <= set(WITHOUT_LOSS):  # a user's quantity, such as a norm, may be in other units
         notes.insert(1, grid.loss_text(cells, panel.renamed))
-    xlabel = panel.name(
-        x, grid.AXIS_LABELS.get(x) or (quantity_name if x in curves.outcomes else axis_name)(x)
-    )
+    naming = quantity_name if x in curves.outcomes else axis_name
+    xlabel = panel.name(x, grid.AXIS_LABELS.get(x) or naming(x))
     # What gamma rests on has a line of its own, so that long settings cannot crowd it out.
-    notes = ["; ".join(filter(None, notes)), _gamma_note(cells) if "gamma" in (x, *quantities) else ""]
-    return panel.finish("", xlabel, ylabel, series=series, guides=guides, notes=notes)
+    panel.notes = ["; ".join(filter(None, notes)), _gamma_note(cells) if "gamma" in (x, *quantities) else ""]
+    return panel.finish("", xlabel, ylabel)
 
 
 def _gamma_note(cells: pd.DataFrame) -> str:
@@ -192,9 +181,8 @@ def _gamma_note(cells: pd.DataFrame) -> str:
 def _theories(theory: Theory | None, values: "pd.Series[float] | None") -> dict[str, tuple[Floats, Floats]]:
     """Each function's points over the range of ``values``."""
     if theory is not None and not (isinstance(theory, Mapping) and all(map(callable, theory.values()))):
-        raise ArgumentError(
-            "theory", theory, 'a mapping from names to functions, such as {"1/n": lambda n: 1 / n}'
-        )
+        allowed = 'a mapping from names to functions, such as {"1/n": lambda n: 1 / n}'
+        raise ArgumentError("theory", theory, allowed)
     if not theory:
         return {}
     if values is None or not len(finite := values[np.isfinite(values)]):
@@ -236,13 +224,12 @@ def _set_y_axis(ax: Axes, heights: Floats, ends: Floats, scale: Scale | None) ->
         raise ArgumentError("yscale", scale, "linear or None where no value is above 0")
     # A log axis has no place for a 0, so it takes a wider span to be worth it.
     is_wide = least >= 0 and len(positive) and most >= (10 if least >= SMALLEST else 30) * positive.min()
-    if scale == "log" or (is_wide and not scale):
+    if log := scale == "log" or bool(is_wide and not scale):
         least = positive.min()
         low = max(ends[ends > 0].min(), least / 4) if (ends > 0).all() else least / 4
         high = min(ends.max(), 4 * most)
         margin = max((high / low) ** 0.05, 1.02)
         limits = float(low / margin), float(high * margin)
-        ax.set_yscale("log")
     else:
         reach = 2 * max(abs(least), abs(most)) or 1.0
         low, high = max(ends.min(), least - reach), min(ends.max(), most + reach)
@@ -250,46 +237,31 @@ def _set_y_axis(ax: Axes, heights: Floats, ends: Floats, scale: Scale | None) ->
         limits = float(low - margin), float(high + margin)
         if limits[0] < 0 < limits[1]:
             ax.axhline(0, color="#BBBBBB", linewidth=0.6, zorder=1)
-    ax.set_ylim(limits)
-    number_ticks(ax.yaxis, *limits)
+    set_axis(ax, "y", *limits, log=log)
     return limits
 
 
-def _look(line: int, quantity: int, *, one_line: bool, compact: bool) -> dict[str, Any]:
+def _look(index: int, quantity: int, compact: bool) -> dict[str, Any]:
     """Colour and marker tell lines apart, and dashes and hollow markers tell quantities apart."""
-    index = quantity if one_line else line
-    return {
-        "color": COLOURS[index % len(COLOURS)],
-        "marker": MARKERS[(index + index // len(COLOURS)) % len(MARKERS)],
+    return series_look(index, compact) | {
         "linestyle": LINE_STYLES[quantity % len(LINE_STYLES)],
         "markerfacecolor": "white" if (quantity + quantity // len(LINE_STYLES)) % 2 else None,
-        "markersize": 3.2 if compact else 4.5,
-        "linewidth": 1.1 if compact else 1.4,
     }
 
 
 def _draw_line(
-    ax: Axes, bars: Any, y: Floats, joinable: Any, look: dict[str, Any], transform: Any, law: Rate | None
+    ax: Axes, bars: Any, y: Floats, joins: Any, look: dict[str, Any], transform: Any, law: Rate | None
 ) -> Line2D:
     x, low, high = bars
-    line_only: dict[str, Any] = {"marker": ""}
+    line_only: dict[str, Any] = look | {"marker": ""}
     if np.isnan(x).all():
         if low[0] < high[0]:
             ax.axhspan(low[0], high[0], color=look["color"], alpha=0.15, linewidth=0)
-        return ax.axhline(y[0], **look | line_only)
-    has_bar, bottom = np.isfinite(x) & (low < high), ax.get_ylim()[0]
-    moved: dict[str, Any] = {"color": look["color"], "transform": transform}
-    placed = look | moved
-    points_only: dict[str, Any] = placed | {"linestyle": "none"}
-    ax.vlines(x[has_bar], low[has_bar], high[has_bar], linewidth=0.7 * look["linewidth"], **moved)
-    if (is_below := y < bottom).any():
-        ax.add_line(below_axis(x[is_below], bottom, **moved))
-        y = np.where(is_below, np.nan, y)
-    if not joinable.all():
-        ax.plot(x[~joinable], y[~joinable], **points_only)
+        return ax.axhline(y[0], **line_only)
+    placed = look | {"transform": transform}
     if law and law.fits:
-        places = np.geomspace(x[joinable & (x > 0)].min(), x[joinable].max(), 64)
-        ax.plot(places, law.coefficient * places**law.exponent, **placed | line_only)
-        ax.plot(x[joinable], y[joinable], **points_only)
-        return Line2D([], [], **look)
-    return ax.plot(x[joinable], y[joinable], **placed)[0]
+        places = np.geomspace(x[joins & (x > 0)].min(), x[joins].max(), 64)
+        ax.plot(places, law.coefficient * places**law.exponent, transform=transform, **line_only)
+        placed["linestyle"] = "none"
+    draw_series(ax, np.column_stack([x, y, low, high]), joins, **placed)
+    return Line2D([], [], **look)

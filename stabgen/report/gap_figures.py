@@ -14,17 +14,17 @@ from scipy.special import betaincinv
 from stabgen.report import style
 from stabgen.report.grid import PICK_AXES, CellGrid, loss_suffix
 from stabgen.report.layout import Labels, Panel, optional_axes
-from stabgen.report.scales import number_ticks
+from stabgen.report.scales import set_axis
 from stabgen.report.statistics import QUANTILE, line_styles
-from stabgen.report.style import COLOURS, DARK, LegendEntries
+from stabgen.report.style import COLOURS, DARK
 from stabgen.simulation.claims import BUILT_IN
+from stabgen.simulation.intervals import TAIL
 from stabgen.text import number, upper_bound
 from stabgen.validation import ArgumentError, Floats, Range
 
 _GAP = Range("true minus empirical risks, which are finite", -style.LARGEST, style.LARGEST)
 _GAP_LABEL = "gap = true risk − empirical risk"
 _MAX_BINS = 60
-_INTERVAL_TAIL = 0.0005
 
 
 class _Cell(NamedTuple):
@@ -101,21 +101,17 @@ def plot_gap_histogram(
     """
     values, tails, facts, notes = _checked(gaps, checks, PICK_AXES)
     panel = Panel(ax, title, labels)
-    ax = panel.ax
-    edges = _edges(values)
+    ax, key, edges = panel.ax, panel.guides, _edges(values)
+    panel.notes += notes
     # Bins differ in width, so only a density is fair. A lone value has none.
     lone = len(edges) == 2
     heights = [1.0] if lone else np.histogram(values, edges, density=True)[0]
-    key: LegendEntries = [
-        (ax.stairs(heights, edges, fill=True, color=COLOURS[4]), f"{len(values):,} datasets")
-    ]
+    key.append((ax.stairs(heights, edges, fill=True, color=COLOURS[4]), f"{len(values):,} datasets"))
     low, high = min(float(edges[0]), 0.0), max(float(edges[-1]), 0.0)
-    reach, marked, off_scale = high + 3 * (high - low), [high], []
+    reach, marked = high + 3 * (high - low), [high]
     if tails and low <= (quantile := float(tails[0][0]["estimate"])) <= high:
-        level = number(1 - float(tails[0][0]["delta"]), 10)
-        key.append(
-            (ax.axvline(quantile, color=COLOURS[0]), f"measured {level} quantile: {number(quantile, 3)}")
-        )
+        label = f"measured {number(1 - float(tails[0][0]['delta']), 10)} quantile: {number(quantile, 3)}"
+        key.append((ax.axvline(quantile, color=COLOURS[0]), label))
     for row, dashes in tails:
         bound, name = float(row["bound"]), panel.name(row["claim"], row["legend"])
         label = f"{name}: {upper_bound(bound)}{', vacuous' * (row['verdict'] == 'vacuous')}"
@@ -123,16 +119,14 @@ def plot_gap_histogram(
             marked.append(bound)
             key.append((ax.axvline(bound, color=DARK, linestyle=dashes, linewidth=1.3), label))
         else:
-            off_scale.append(label)
+            panel.off_scale.append(label)
     margin = 0.04 * (max(marked) - low)
-    ax.set_xlim(low - margin, max(marked) + margin)
-    number_ticks(ax.xaxis, low, high)
-    number_ticks(ax.yaxis, 0, max(heights))
-    notes = [*notes, f"Off the scale: {'; '.join(off_scale)}" * bool(off_scale)]
+    set_axis(ax, "x", low - margin, max(marked) + margin)
+    set_axis(ax, "y", 0, 1.05 * max(heights))
     loss = loss_suffix(facts, panel.renamed)
     xlabel = panel.name("gap", "gap" if loss and panel.compact else _GAP_LABEL) + loss
     ylabel = "share of datasets" if lone else "density"
-    return panel.finish("Distribution of the gap", xlabel, ylabel, guides=key, notes=notes)
+    return panel.finish("Distribution of the gap", xlabel, ylabel)
 
 
 def _edges(values: Floats) -> Floats:
@@ -202,27 +196,22 @@ def plot_gap_tail(
     """
     values, tails, facts, notes = _checked(gaps, checks, (*PICK_AXES, "delta"))
     panel = Panel(ax, title, labels)
-    ax, count = panel.ax, len(values)
+    ax, key, count = panel.ax, panel.guides, len(values)
+    panel.notes += notes
     delta = float(tails[0][0]["delta"]) if tails else np.nan
     largest = float(facts["loss_bound"].iloc[0]) if tails else np.nan
     rarest = max(float(np.fmin(0.7 / count, delta / 2)), style.SMALLEST)
     levels = np.geomspace(rarest, 0.999, 40)
     curves = [_curve(row, levels).clip(style.SMALLEST, style.LARGEST) for row, _ in tails]
-    positive = values[values > 1e-15]
-    positive.sort()
-    key, ends = (
-        LegendEntries(),
-        [end for curve in curves for end in curve if style.SMALLEST < end < style.LARGEST],
-    )
+    positive = np.sort(values[values > 1e-15])
+    ends = [end for curve in curves for end in curve if style.SMALLEST < end < style.LARGEST]
     if len(positive):
         ranks = np.unique(np.geomspace(1, len(positive), 300).round().astype(int))
         ends += [min(positive[len(positive) // 10], positive[-1] / 3), positive[-1]]
         thresholds = np.unique(np.append(positive[-ranks], min(ends) / 2))
         key.append((_survival(ax, positive, thresholds, count), f"measured, {count:,} datasets"))
     else:
-        ax.text(
-            0.03, 0.05, "no gap is above 0", color=COLOURS[0], fontsize=panel.small, transform=ax.transAxes
-        )
+        panel.notes.append("No gap is above 0")
     ends = ends or [0.1, 1.0]
     for (row, dashes), curve, marker in zip(tails, curves, cycle("sD^vP")):
         if len(curve) > 1:
@@ -233,17 +222,16 @@ def plot_gap_tail(
         if ((curve >= min(ends)) & (curve <= max(ends))).any():
             key.append((line, name))
         else:
-            notes = [*notes, f"Off the scale: {name}"]
+            panel.off_scale.append(name)
     if delta >= rarest:
         key.append((ax.axhline(delta, color=COLOURS[1], linewidth=1), f"δ = {number(delta, 10)}"))
     left, right = min(ends) / 1.3, max(ends) * 1.5
     if right > largest:
         key.append((ax.axvspan(largest, right, color=style.VACUOUS, linewidth=0, zorder=0), "vacuous"))
-    ax.set(xscale="log", yscale="log", xlim=(left, right), ylim=(rarest, 1.3))
-    number_ticks(ax.xaxis, left, right)
-    number_ticks(ax.yaxis, rarest, 1.3)
+    set_axis(ax, "x", left, right, log=True)
+    set_axis(ax, "y", rarest, 1.3, log=True)
     xlabel = panel.renamed("threshold t") + loss_suffix(facts, panel.renamed)
-    return panel.finish("Chance of a large gap", xlabel, "P[gap ≥ t]", guides=key, notes=notes)
+    return panel.finish("Chance of a large gap", xlabel, "P[gap ≥ t]")
 
 
 def _curve(row: dict[Any, Any], levels: Floats) -> Floats:
@@ -257,7 +245,7 @@ def _curve(row: dict[Any, Any], levels: Floats) -> Floats:
 def _survival(ax: Axes, ascending: Floats, thresholds: Floats, count: int) -> Any:
     """The share of ``count`` gaps at or above each threshold, with Clopper and Pearson's interval."""
     reached = len(ascending) - np.searchsorted(ascending, thresholds)
-    low = betaincinv(reached, count - reached + 1, _INTERVAL_TAIL)
-    high = 1 - betaincinv(np.maximum(count - reached, 1e-300), reached + 1, _INTERVAL_TAIL)
+    low = betaincinv(reached, count - reached + 1, TAIL)
+    high = 1 - betaincinv(np.maximum(count - reached, 1e-300), reached + 1, TAIL)
     ax.fill_between(thresholds, low, high, step="pre", color=COLOURS[0], alpha=0.2, linewidth=0)
     return ax.step(thresholds, reached / count, where="pre", color=COLOURS[0], linewidth=1.5)[0]

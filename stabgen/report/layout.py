@@ -101,6 +101,10 @@ class Panel:
         Whether the room is about that of a paper's column.
     small : float
         The font size of the ticks and the legend.
+    series, guides : list
+        The legend's marks with their names. It lists all guides, such as bounds, and the series that fit.
+    notes, off_scale : list of str
+        The small print, in which an empty text takes no room, and the bounds that it names as not shown.
     """
 
     def __init__(self, ax: Axes | None, title: str | None, labels: Labels | None) -> None:
@@ -124,6 +128,8 @@ class Panel:
         self.compact = self.width < 300 or self.height < 225
         self.small = 7.0 if self.compact else 9.0
         self._tick_height = self.small
+        self.series, self.guides = LegendEntries(), LegendEntries()
+        self.notes, self.off_scale = list[str](), list[str]()
 
     def name(self, key: str, default: str) -> str:
         """The caller's name for ``key``, or for its ``default`` text, or else that text."""
@@ -162,29 +168,16 @@ class Panel:
         shifts = step * (np.arange(len(bars)) - (len(bars) - 1) / 2)
         return [offset_copy(self.ax.transData, self._figure, shift, units="points") for shift in shifts]
 
-    def finish(
-        self,
-        title: str,
-        xlabel: str,
-        ylabel: str,
-        *,
-        series: LegendEntries | None = None,
-        guides: LegendEntries | None = None,
-        notes: Sequence[str] = (),
-    ) -> Axes:
-        """Write the title and labels, and under the axes the notes and a legend, where they hide no data.
-
-        The legend lists all ``guides``, such as bounds, and as many ``series`` as there is room for.
-        """
+    def finish(self, title: str, xlabel: str, ylabel: str) -> Axes:
+        """Write the title and labels, and under the axes the notes and a legend, where they hide no data."""
         ax, label_size = self.ax, self.small + 1
         inner = self.width - 7 * self.small
         room = self.width - 16 if self.compact else inner
         note_size = self.small - 1
+        notes = [*self.notes, f"Off the scale: {'; '.join(self.off_scale)}" * bool(self.off_scale)]
         lines = [line for note in notes if note for line in _wrapped(self.renamed(note), note_size, room, 2)]
         note_height = 1.25 * note_size * len(lines) + 2 * bool(lines)
-        entries, columns, size, legend_width, rows = self._arranged(
-            series or [], guides or [], room, 0.4 * self.height - note_height
-        )
+        entries, columns, size, legend_width, rows = self._arranged(room, 0.4 * self.height - note_height)
         below = 7 + self._tick_height + rcParams["axes.labelpad"] + label_size + 4
         footer = note_height + _ROW_HEIGHT * size * rows
 
@@ -207,27 +200,23 @@ class Panel:
         widest = max([legend_width, *(text_width(line, note_size) for line in lines)])
         side, shift = (0, 0.0) if widest <= self.width - taken else (1, -widest)
         if lines:
-            note = "\n".join(lines)
             where: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
-            ax.annotate("", (side, 0), (shift, -below), fontsize=note_size, color=GREY, **where).set(
-                **literal(note)
-            )
+            note = ax.annotate("", (side, 0), (shift, -below), fontsize=note_size, color=GREY, **where)
+            note.set(**literal("\n".join(lines)))
         if entries:
             corner = offset_copy(ax.transAxes, self._figure, shift, -below - note_height, units="points")
             self._legend(entries, columns, size, (side, 0), corner)
         return ax
 
-    def _arranged(
-        self, series: LegendEntries, guides: LegendEntries, width: float, height: float
-    ) -> tuple[LegendEntries, int, float, float, int]:
+    def _arranged(self, width: float, height: float) -> tuple[LegendEntries, int, float, float, int]:
         """The legend's entries, columns, font size, width and lines, in the largest print that fits."""
-        if not series and not guides:
+        if not self.series and not self.guides:
             return [], 0, 0, 0, 0
         room = width - (_HANDLE + _HANDLE_PAD) * self.small
-        total = len(series)
+        total = len(self.series)
         series, guides = (
             [(mark, "\n".join(_wrapped(self.renamed(text), self.small, room, 2))) for mark, text in part]
-            for part in (series[:_MAX_SERIES], guides)
+            for part in (self.series[:_MAX_SERIES], self.guides)
         )
         for count in range(len(series), -1, -1):
             if count == total - 1 and count > 2:
@@ -299,10 +288,8 @@ def _columns(texts: list[str], size: float, width: float) -> tuple[int, float, i
     options = []
     for count in range(1, min(len(texts), 6) + 1):
         columns = np.array_split(np.arange(len(texts)), count)
-        needed = sum(
-            widths[column].max() + (_HANDLE + _HANDLE_PAD + _COLUMN_PAD) * size for column in columns
-        )
-        needed -= _COLUMN_PAD * size
+        padding = count * (_HANDLE + _HANDLE_PAD) + (count - 1) * _COLUMN_PAD
+        needed = sum(widths[column].max() for column in columns) + padding * size
         if count == 1 or needed <= width:
             options.append((count, float(needed), int(max(heights[column].sum() for column in columns))))
     return min(options, key=lambda option: option[2])

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from stabgen.report import style
 from stabgen.report.grid import CellGrid, loss_text
 from stabgen.report.layout import Labels, Panel, optional_axes
-from stabgen.report.scales import number_ticks
-from stabgen.report.style import COLOURS, DARK, RED, LegendEntries
+from stabgen.report.scales import set_lanes
+from stabgen.report.style import COLOURS, DARK, RED
 from stabgen.report.tally import looseness
 
 _MARKER_STYLES: dict[str, dict[str, Any]] = {
@@ -82,19 +82,15 @@ def plot_looseness(
     informative = rows["factor"][rows["verdict"] != "vacuous"].to_numpy().max(initial=10)
     least = factors.min(initial=0.5 if (rows["factor"] == 0).any() else 1)
     most = min(factors.max(initial=3), 1000 * informative)
-    margin = (most / least) ** 0.05
-    key = LegendEntries()
     for verdict, look in _MARKER_STYLES.items():
         part = rows[rows["verdict"] == verdict]
         if len(part):
             where = part["factor"].clip(least, most).to_numpy(), part["height"].to_numpy()
             size = (5 if len(grid.cells) <= 150 else 2.5) * (0.7 if panel.compact else 1)
-            key.append((ax.plot(*where, linestyle="none", markersize=size, **look)[0], verdict))
-    key.append((ax.axvline(1, color=DARK, linewidth=1), "exactly tight"))
-    ax.set(xscale="log", xlim=(least / margin, most * margin), ylim=(len(claims) - 0.4, -0.6))
-    number_ticks(ax.xaxis, least / margin, most * margin)
+            panel.guides.append((ax.plot(*where, linestyle="none", markersize=size, **look)[0], verdict))
+    panel.guides.append((ax.axvline(1, color=DARK, linewidth=1), "exactly tight"))
     names = [_lane_name(panel.name(*claim), 24 if panel.compact else 28) for claim in claims]
-    style.name_ticks(ax.yaxis, range(len(claims)), names)
+    set_lanes(ax, names, least, most)
     # The lanes' names leave no room for the loss in the x label.
-    notes = [loss_text(grid.cells, panel.renamed), *grid.notes()]
-    return panel.finish("Looseness of each bound", "bound / measured", "", guides=key, notes=notes)
+    panel.notes = [loss_text(grid.cells, panel.renamed), *grid.notes()]
+    return panel.finish("Looseness of each bound", "bound / measured", "")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, NoNorm
 from matplotlib.patches import Patch
 
 from stabgen.bounds.metadata import STATISTICS
@@ -12,13 +12,11 @@ from stabgen.refutation.instances import refutes
 from stabgen.refutation.result import Refutation
 from stabgen.refutation.search import AXES, Axis
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.style import DARK, VACUOUS, LegendEntries
+from stabgen.report.names import axis_name
+from stabgen.report.style import DARK, VACUOUS
 from stabgen.text import number
 from stabgen.validation import ArgumentError, one_of
 
-__all__ = ["plot_refutation"]
-
-_SYMBOLS = {"n": "n", "gamma": "γ", "delta": "δ"}
 _LABELS = {"n": "number of examples n", "gamma": "remove-one stability γ", "delta": "failure probability δ"}
 # Failures are the darker, so that they stand out in grey too.
 _SHADES = {
@@ -101,32 +99,21 @@ def plot_refutation(
     panel = Panel(ax, title, labels)
     ax, colours = panel.ax, ListedColormap(list(_SHADES.values()))
     edges = (np.arange(size + 1) - 0.5 for size in cells.shape[::-1])
-    ax.pcolormesh(*edges, cells, cmap=colours, vmin=-0.5, vmax=len(_SHADES) - 0.5, rasterized=True)
+    ax.pcolormesh(*edges, cells, cmap=colours, norm=NoNorm(), rasterized=True)
     ax.set_xticks(*_ticks(axes[x], 5 if panel.compact else 8))
     ax.set_yticks(*_ticks(axes[y], 6 if panel.compact else 9))
-    key: LegendEntries = [
+    panel.guides = [
         (Patch(color=colour), name) for shade, (name, colour) in enumerate(_SHADES.items()) if shade in cells
     ]
-    marks = [
-        (found.witness, "o", "mildest failure"),
-        (found.largest, "*", f"largest: {number(found.ratio, 3)}"),
-    ]
-    for point, marker, label in marks:
+    largest = f"largest: {number(found.ratio, 3)}"
+    for point, marker, label in [(found.witness, "o", "mildest failure"), (found.largest, "*", largest)]:
         if point:
-            place = (
-                np.nan_to_num(axes[name].position(np.array([getattr(point, name)], float))) for name in (x, y)
-            )
-            (mark,) = ax.plot(
-                *place, marker, color="white", markeredgecolor=DARK, markersize=8, clip_on=False
-            )
-            key.append((mark, label))
+            at = np.nan_to_num([axes[key].position(np.array([getattr(point, key)], float)) for key in (x, y)])
+            (mark,) = ax.plot(*at, marker, color="white", markeredgecolor=DARK, markersize=8, clip_on=False)
+            panel.guides.append((mark, label))
     note = f"The ratio is the largest exact value over the bound on {STATISTICS[found.statistic].meaning}"
     if not np.isnan(rest.values[0]):
-        note += f", with {str(rest).replace(rest.name, _SYMBOLS[rest.name])}"
-    return panel.finish(
-        f"Where {found.name} fails" if found.refuted else f"{found.name} is not refuted, which is no proof",
-        panel.name(x, _LABELS[x]),
-        panel.name(y, _LABELS[y]),
-        guides=key,
-        notes=[note.replace("1 - delta", "1 − δ")],
-    )
+        note += f", with {str(rest).replace(rest.name, axis_name(rest.name))}"
+    panel.notes.append(note.replace("1 - delta", "1 − δ"))
+    own = f"Where {found.name} fails" if found.refuted else f"{found.name} is not refuted, which is no proof"
+    return panel.finish(own, panel.name(x, _LABELS[x]), panel.name(y, _LABELS[y]))

@@ -1,15 +1,14 @@
 """Scales and ticks, and where a setting's values go along the horizontal axis."""
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
-from matplotlib.axis import Axis
+from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from stabgen.report.layout import Panel, text_width
-from stabgen.report.style import LARGEST, SMALLEST
+from stabgen.report.style import LARGEST, SMALLEST, name_ticks
 from stabgen.text import number, power_of_ten
 from stabgen.validation import ArgumentError, Floats
 
@@ -19,9 +18,10 @@ if TYPE_CHECKING:
 _MAX_TICKS = 9
 
 
-def number_ticks(axis: Axis, low: float, high: float) -> None:
-    """A few plain labels. The default ones of a log scale need mathtext, which is slow to draw."""
-    decades = math.log10(high) - math.log10(low) if axis.get_scale() == "log" else 0
+def set_axis(ax: Axes, name: Literal["x", "y"], low: float, high: float, *, log: bool = False) -> None:
+    """Set an axis's range, with a few plain labels. Those of matplotlib's log scale are slow to draw."""
+    ax.set(**{f"{name}scale": "log" if log else "linear", f"{name}lim": (low, high)})
+    axis, decades = ax.xaxis if name == "x" else ax.yaxis, math.log10(high) - math.log10(low) if log else 0
     if decades < 0.8:
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
     else:
@@ -31,14 +31,21 @@ def number_ticks(axis: Axis, low: float, high: float) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, digits, powers=decades > 3.5)))
 
 
+def set_lanes(ax: Axes, names: list[str], least: float, most: float, **look: Any) -> None:
+    """Named lanes from the top down, along a log axis of factors from ``least`` to ``most``."""
+    margin = (most / least) ** 0.05
+    set_axis(ax, "x", least / margin, most * margin, log=True)
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    name_ticks(ax.yaxis, range(len(names)), names, **look)
+
+
 def _tick(value: float, digits: int, *, powers: bool) -> str:
     if not powers or not 0 < value < math.inf or value in (1, 10):
         return number(value, digits)
     return power_of_ten(round(math.log10(value)))
 
 
-@dataclass(frozen=True)
-class XPositions:
+class XPositions(NamedTuple):
     """Each cell's position. ``inside`` is false where no line should join it to its neighbours."""
 
     positions: "pd.Series[float]"
@@ -81,8 +88,7 @@ def set_x_axis(
 def _linear(panel: Panel, values: "pd.Series[float]") -> XPositions:
     ticks, margin = np.unique(values), 0.06 * (values.max() - values.min())
     limits = ticks[0] - margin, ticks[-1] + margin
-    panel.ax.set_xlim(limits)
-    number_ticks(panel.ax.xaxis, *limits)
+    set_axis(panel.ax, "x", *limits)
     if _are_apart(panel, ticks, np.diff(ticks) / (limits[1] - limits[0])):
         panel.ax.set_xticks(ticks, [_value_label(tick, ticks) for tick in ticks], usetex=False)
     return XPositions(values, values.notna())
@@ -95,8 +101,7 @@ def _logarithmic(panel: Panel, values: "pd.Series[float]") -> XPositions:
     step = max((most / least) ** 0.2, 1.2) if most > least else 3.0
     positions = values.mask(values == 0, least / step).mask(np.isinf(values), most * step)
     limits = positions.min() / step**0.35, positions.max() * step**0.35
-    ax.set(xscale="log", xlim=limits)
-    number_ticks(ax.xaxis, *limits)
+    set_axis(ax, "x", *limits, log=True)
     shares = np.diff(np.log(ordinary)) / (np.log(limits[1]) - np.log(limits[0]))
     ticks = ordinary if _are_apart(panel, ordinary, shares) else ax.get_xticks()
     shown = [float(tick) for tick in ticks if least <= tick <= most and inside.any()]

@@ -16,12 +16,18 @@ from stabgen.report.curves import without_rounding
 from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, loss_suffix
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.names import UNCERTAINTY, axis_name, statistic_name
-from stabgen.report.scales import XPositions, number_ticks, set_x_axis
-from stabgen.report.style import COLOURS, DARK, MARKERS, RED, LegendEntries
+from stabgen.report.scales import XPositions, set_axis, set_x_axis
+from stabgen.report.series import below_axis, draw_series, series_look
+from stabgen.report.style import COLOURS, DARK, RED
 from stabgen.report.tally import CLEAR
 from stabgen.simulation.claims import BUILT_IN
-from stabgen.text import counted, joined
+from stabgen.text import counted
 from stabgen.validation import Floats, flag, one_of
+
+Lines = list["pd.Index[Any]"]
+# The cells of each colour, with the transform that moves their points aside.
+Moves = list[tuple["pd.Index[Any]", Any]]
+_CROWD = 150
 
 
 @dataclass(frozen=True)
@@ -99,48 +105,33 @@ def draw(
     own = checks.drop_duplicates("cell").set_index("cell")
     power = STATISTICS[statistic.name].power if statistic.name in STATISTICS else 1
     panel = Panel(ax, title, labels)
-    ax = panel.ax
-    x_axis, lines = set_x_axis(panel, grid.texts[x], grid.values(x)), list(grid.series(x, unused).items())
-    intervals = flag("intervals", intervals)
-    bottom = _scale(
-        ax,
-        own if intervals else _with_bars(own, CLEAR),
-        checks["bound"].to_numpy(float),
-        _largest(checks, power),
-    )
+    ax, intervals = panel.ax, flag("intervals", intervals)
+    x_axis = set_x_axis(panel, grid.texts[x], grid.values(x))
+    limits, largest = checks["bound"].to_numpy(float), _largest(checks, power)
+    bottom, top = _y_range(own if intervals else _with_bars(own, CLEAR), limits, largest)
+    set_axis(ax, "y", bottom, top, log=True)
 
-    groups, series, guides = _colour_groups(grid, lines, [x, *unused]), LegendEntries(), LegendEntries()
-    notes = grid.notes([*unused, x, *["delta"] * ("quantile" not in statistic.name)])
-    bars = (own if intervals else _with_bars(own, 1)).assign(x=x_axis.positions)
-    parts = [bars.loc[np.concatenate(members)] for members in groups.values()]
-    moves = panel.side_by_side([(part["x"], part["low"], part["high"]) for part in parts])
-    for index, (name, members) in enumerate(groups.items()):
-        mark = _measured(panel, bars, members, x_axis, bottom, index, moves[index])
-        if (own["estimate"][np.concatenate(members)] <= ax.get_ylim()[1]).any():
-            series.append((mark, name or "measured"))
-    off_scale = []
+    groups = _colour_groups(grid, grid.series(x, unused), [x, *unused])
+    moves = _measured(panel, own if intervals else _with_bars(own, 1), groups, x_axis)
     for (claim, legend), dashes in line_styles(checks).items():
         rows = checks[(checks["claim"] == claim) & (checks["legend"] == legend)]
-        limits, label = rows.set_index("cell")["bound"].reindex(own.index), panel.name(claim, legend)
-        if limits.between(*ax.get_ylim()).any():
-            _bounds(ax, limits, list(groups.values()), x_axis, dashes)
-            guides.append((Line2D([], [], color=DARK, linestyle=dashes, linewidth=1.3), label))
+        values, label = rows.set_index("cell")["bound"].reindex(own.index), panel.name(claim, legend)
+        if values.between(bottom, top).any():
+            _bounds(ax, values, list(groups.values()), x_axis, dashes)
+            panel.guides.append((Line2D([], [], color=DARK, linestyle=dashes, linewidth=1.3), label))
         else:
-            off_scale.append(label)
-    guides += _marks(
-        panel,
-        checks,
-        x_axis,
-        bottom,
-        {cell: move for part, move in zip(parts, moves, strict=True) for cell in part.index},
-    )
-    guides += [(band, "vacuous") for band in ax.patches if band.get_gid() == "vacuous"][:1]
-    notes[0] = "; ".join(filter(None, [notes[0], f"bars are {UNCERTAINTY[intervals]}"]))
-    notes += [f"Off the scale: {joined(off_scale)}"] * bool(off_scale)
-    notes += [f"Not drawn, for want of a bound: {counted(omitted, 'cell')}"] * bool(omitted)
+            panel.off_scale.append(label)
+    _ring_violations(panel, checks, x_axis, moves)
+    panel.guides += [(below_axis(), "below the axis")] * bool((checks["estimate"] < bottom).any())
+    if top > largest and (limits >= largest).any():
+        panel.guides.append((ax.axhspan(largest, top, color=style.VACUOUS, linewidth=0, zorder=0), "vacuous"))
+
+    shared, caveats = grid.notes([*unused, x, *["delta"] * ("quantile" not in statistic.name)])
+    panel.notes = ["; ".join(filter(None, [shared, f"bars are {UNCERTAINTY[intervals]}"])), caveats]
+    panel.notes += [f"Not drawn, for want of a bound: {counted(omitted, 'cell')}"] * bool(omitted)
     xlabel = panel.name(x, AXIS_LABELS.get(x, axis_name(x)))
     ylabel = panel.renamed(statistic.label) + loss_suffix(grid.cells, panel.renamed)
-    return panel.finish(statistic.title, xlabel, ylabel, series=series, guides=guides, notes=notes)
+    return panel.finish(statistic.title, xlabel, ylabel)
 
 
 def _with_bars(rows: pd.DataFrame, errors: float) -> pd.DataFrame:
@@ -149,21 +140,18 @@ def _with_bars(rows: pd.DataFrame, errors: float) -> pd.DataFrame:
     return rows.assign(low=rows["estimate"] - reach, high=rows["estimate"] + reach)
 
 
-Lines = list["pd.Index[Any]"]
-
-
-def _colour_groups(grid: CellGrid, lines: list[tuple[str, Any]], ignoring: list[str]) -> dict[str, Lines]:
+def _colour_groups(grid: CellGrid, lines: dict[str, Any], ignoring: list[str]) -> dict[str, Lines]:
     """A colour for each line or, if they are too many, for each value of one axis."""
     if len(lines) <= len(COLOURS):
-        return {name: [cells] for name, cells in lines}
+        return {name: [cells] for name, cells in lines.items()}
     for axis in sorted(grid.axes, key=lambda axis: axis != "loss"):
         if axis not in ignoring and grid.texts[axis].nunique() <= len(COLOURS):
             labels = grid.labels([axis])
             groups: dict[str, Lines] = {}
-            for _, cells in lines:
+            for cells in lines.values():
                 groups.setdefault(labels[cells[0]] or "others", []).append(cells)
             return groups
-    return {f"measured, {len(lines):,} settings": [cells for _, cells in lines]}
+    return {f"measured, {len(lines):,} settings": list(lines.values())}
 
 
 def _largest(checks: pd.DataFrame, power: int) -> float:
@@ -173,8 +161,8 @@ def _largest(checks: pd.DataFrame, power: int) -> float:
     return largest if (checks["verdict"][checks["bound"] >= largest] == "vacuous").all() else np.inf
 
 
-def _scale(ax: Axes, rows: pd.DataFrame, limits: Floats, largest: float) -> float:
-    """Fit a log scale to what is clearly above 0, shade where bounds are vacuous, and return its bottom."""
+def _y_range(rows: pd.DataFrame, limits: Floats, largest: float) -> tuple[float, float]:
+    """The ends of a log scale for what is clearly above 0, and for the bounds that are not far off."""
     clear = rows[rows["low"] > 0]
     lows = np.maximum(clear["low"], clear["estimate"] / 3)
     values = np.concatenate([lows, rows["estimate"], rows["high"] / 3, rows["high"], limits])
@@ -186,43 +174,23 @@ def _scale(ax: Axes, rows: pd.DataFrame, limits: Floats, largest: float) -> floa
     least, most = (min(values.min(), unit), values.max()) if len(values) else (0.1 * unit, unit)
     most = min(most, max(2.0 * unit, unit * (least / unit) ** -0.2, *estimates))
     margin = max((most / least) ** 0.06, 1.15)
-    bottom, top = float(least / margin), float(most * margin)
-    ax.set(yscale="log", ylim=(bottom, top))
-    number_ticks(ax.yaxis, bottom, top)
-    if top > largest and (limits >= largest).any():
-        ax.axhspan(largest, top, color=style.VACUOUS, linewidth=0, zorder=0, gid="vacuous")
-    return bottom
+    return float(least / margin), float(most * margin)
 
 
-def _paths(values: "pd.Series[float]", lines: Lines, x_axis: XPositions) -> list[Floats]:
-    points = np.column_stack([x_axis.positions[values.index], values.where(np.isfinite(values))])
-    points[~x_axis.inside[values.index]] = np.nan
-    return [points[values.index.get_indexer(cells)] for cells in lines]
-
-
-def _measured(
-    panel: Panel,
-    rows: pd.DataFrame,
-    lines: Lines,
-    x_axis: XPositions,
-    bottom: float,
-    index: int,
-    transform: Any,
-) -> Line2D:
-    ax, colour, crowded = panel.ax, COLOURS[index], len(rows) > 150
-    size = 3.2 if panel.compact else 4.5
-    paths = _paths(rows["estimate"].where(rows["estimate"].between(bottom, style.LARGEST)), lines, x_axis)
-    moved: dict[str, Any] = {"color": colour, "transform": transform}
-    ax.add_collection(LineCollection(paths, linewidths=0.6 if crowded else 1.4, **moved), autolim=False)
-    rows = rows.loc[np.concatenate(lines)]
-    x = rows["x"].to_numpy()
-    low, high = (rows[end].to_numpy().clip(bottom / 10, style.LARGEST) for end in ("low", "high"))
-    ax.vlines(x, low, high, linewidth=0.5 if crowded else 1, **moved)
-    shown = rows["estimate"].where(rows["estimate"].between(bottom, style.LARGEST)).to_numpy()
-    ax.plot(x, shown, MARKERS[index], markersize=2 if crowded else size, zorder=3, **moved)
-    if len(below := x[rows["estimate"] < bottom]):
-        ax.add_line(style.below_axis(below, bottom, **moved))
-    return Line2D([], [], markersize=size, color=colour, marker=MARKERS[index])
+def _measured(panel: Panel, rows: pd.DataFrame, groups: dict[str, Lines], x_axis: XPositions) -> Moves:
+    """Draw each colour's lines as one series, so that hundreds of them cost no more than one."""
+    estimates = rows["estimate"].mask(rows["estimate"] > style.LARGEST)
+    points = rows.assign(x=x_axis.positions, estimate=estimates)[["x", "estimate", "low", "high"]]
+    # No cell has the index -1, so its row of NaN parts the lines.
+    parts = [points.reindex([at for cells in lines for at in (-1, *cells)][1:]) for lines in groups.values()]
+    moves = panel.side_by_side([(part["x"], part["low"], part["high"]) for part in parts])
+    for index, (name, part, move) in enumerate(zip(groups, parts, moves, strict=True)):
+        look, joins = series_look(index, panel.compact), x_axis.inside.reindex(part.index, fill_value=True)
+        thin = look | {"markersize": 2, "linewidth": 0.6} if len(rows) > _CROWD else look
+        draw_series(panel.ax, part.to_numpy(float), joins.to_numpy(), transform=move, zorder=2.5, **thin)
+        if (part["estimate"] <= panel.ax.get_ylim()[1]).any():
+            panel.series.append((Line2D([], [], **look), name or "measured"))
+    return [(part.index, move) for part, move in zip(parts, moves, strict=True)]
 
 
 def _bounds(
@@ -230,41 +198,32 @@ def _bounds(
 ) -> None:
     """Lines in their series' colours, or one dark line if all series share the bound."""
     by_position = limits.groupby(x_axis.positions[limits.index])
-    is_shared = (
-        limits.notna().all() and (by_position.nunique() == 1).all() and len(groups[0][0]) == len(by_position)
-    )
+    is_level = limits.notna().all() and (by_position.nunique() == 1).all()
+    is_shared = is_level and len(groups[0][0]) == len(by_position)
+    x, y = x_axis.positions[limits.index], limits.clip(1e-200, 1e100).where(np.isfinite(limits))
+    points, inside = np.column_stack([x, y]), x_axis.inside[limits.index].to_numpy()
     left, right = ax.get_xlim()
     for colour, lines in [(DARK, groups[0][:1])] if is_shared else zip(COLOURS, groups, strict=False):
-        paths = _paths(limits.clip(1e-200, 1e100).where(np.isfinite(limits)), lines, x_axis)
-        for cells, path in zip(lines, paths.copy(), strict=True):
+        paths = []
+        for rows in map(limits.index.get_indexer, lines):
+            paths.append(np.where(inside[rows, None], points[rows], np.nan))
             # A point that no line passes through gets a short one of its own.
-            drawn = np.pad(np.isfinite(path[:, 1]), 1)
-            for cell in cells[~(drawn[1:-1] & (drawn[:-2] | drawn[2:]))]:
-                if 0 < (y := limits[cell]) < 1e100:
-                    x = x_axis.positions[cell]
-                    reach = (right / left) ** 0.04 if ax.get_xscale() == "log" else 0.0
-                    ends = (x / reach, x * reach) if reach else (x - 0.3, x + 0.3)
-                    paths.append(np.column_stack([ends, [y, y]]))
-        width = 1.3 if len(limits) <= 150 else 0.6
+            drawn = np.pad(np.isfinite(paths[-1][:, 1]), 1)
+            for at, height in points[rows][~(drawn[1:-1] & (drawn[:-2] | drawn[2:]))]:
+                reach = (right / left) ** 0.04 if ax.get_xscale() == "log" else 0.0
+                ends = (at / reach, at * reach) if reach else (at - 0.3, at + 0.3)
+                paths.append(np.column_stack([ends, [height, height]]))
+        width = 1.3 if len(limits) <= _CROWD else 0.6
         ax.add_collection(LineCollection(paths, colors=colour, linestyles=[dashes], lw=width), autolim=False)
 
 
-def _marks(
-    panel: Panel, checks: pd.DataFrame, x_axis: XPositions, bottom: float, moves: dict[int, Any]
-) -> LegendEntries:
-    """A ring around each point that violates a bound. ``moves`` has the transform of each cell's point."""
-    key, violated = LegendEntries(), checks[checks["verdict"] == "violated"]
+def _ring_violations(panel: Panel, checks: pd.DataFrame, x_axis: XPositions, moves: Moves) -> None:
+    violated = checks[checks["verdict"] == "violated"]
+    look: dict[str, Any] = {"markersize": 10, "markerfacecolor": "none", "markeredgewidth": 1.2, "zorder": 4}
     for (_, rows), marker in zip(violated.groupby(["claim", "title"], sort=False), cycle("osD^")):
-        first = rows.iloc[0]
-        look: dict[str, Any] = {
-            "markersize": 10,
-            "markerfacecolor": "none",
-            "markeredgewidth": 1.2,
-            "zorder": 4,
-        }
-        look["color"] = DARK if first["known_false"] else RED
-        for _, part in rows.groupby(rows["cell"].map(moves).map(id), sort=False):
-            where = x_axis.positions[part["cell"]].to_numpy(), part["estimate"].to_numpy()
-            (ring,) = panel.ax.plot(*where, marker, transform=moves[part["cell"].iloc[0]], **look)
-        key.append((ring, f"violates {panel.name(first['claim'], first['title'])}"))
-    return key + [(style.below_axis(), "below the axis")] * bool((checks["estimate"] < bottom).any())
+        first, heights = rows.iloc[0], rows["estimate"].to_numpy()
+        x, colour = x_axis.positions[rows["cell"]].to_numpy(), DARK if first["known_false"] else RED
+        for cells, move in moves:
+            if (own := rows["cell"].isin(cells).to_numpy()).any():
+                (ring,) = panel.ax.plot(x[own], heights[own], marker, color=colour, transform=move, **look)
+        panel.guides.append((ring, f"violates {panel.name(first['claim'], first['title'])}"))

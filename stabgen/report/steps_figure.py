@@ -12,9 +12,10 @@ from stabgen.report.checks import claim_pair
 from stabgen.report.grid import as_texts, cell_notes, describe_settings, loss_text
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.measurements import chosen_rows, setting_columns, swept_keys
-from stabgen.report.scales import number_ticks
+from stabgen.report.scales import set_lanes
+from stabgen.report.series import series_look
 from stabgen.report.steps import STEPS, Outcomes, step_factors
-from stabgen.report.style import COLOURS, DARK, MARKERS, LegendEntries
+from stabgen.report.style import DARK
 from stabgen.simulation.cell import Cell
 from stabgen.text import counted
 
@@ -90,25 +91,20 @@ def draw_steps(
         )
     left_out = int((cells["change"] != "").sum()) - len(factors)
     cells, panel = cells.loc[factors.index], Panel(ax, title, labels)
-    ax, series = panel.ax, LegendEntries()
-    keys = dict.fromkeys(
-        ["label", "population", *swept_keys(cells), *setting_columns(cells), "loss", "gamma_source"]
-    )
+    settings = ["label", "population", *swept_keys(cells), *setting_columns(cells), "loss", "gamma_source"]
+    ax, keys = panel.ax, dict.fromkeys(settings)
     texts = as_texts(cells, keys)
     varying = [key for key in keys if texts[key].nunique() > 1]
-    heights, size = np.arange(len(STEPS)), 3.5 if panel.compact else 5.5
+    heights, is_proved = np.arange(len(STEPS)), cells["gamma_source"] == "proved"
+    # A marker must be large enough to show whether it is filled.
+    sizes: dict[str, Any] = {"markersize": 3.5 if panel.compact else 5.5, "linewidth": 1.1}
     for index, cell in enumerate(factors.index):
-        values, colour = factors.loc[cell].to_numpy(), COLOURS[index % len(COLOURS)]
-        marker = MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]
-        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": size}
-        (line,) = ax.plot(values, heights, markerfacecolor="white", linewidth=1.1, **look)
-        if cells.at[cell, "gamma_source"] == "proved":
+        values, look = factors.loc[cell].to_numpy(), series_look(index, panel.compact) | sizes
+        (line,) = ax.plot(values, heights, markerfacecolor="white", **look)
+        if is_proved[cell]:
             ax.plot(values[:2], heights[:2], linestyle="none", **look)
-        series.append((line, describe_settings({key: str(texts.at[cell, key]) for key in varying})))
-    least, most = float(np.nanmin(factors.to_numpy())), max(float(np.nanmax(factors.to_numpy())), 3)
-    margin = (most / least) ** 0.05
-    ax.set(xscale="log", xlim=(least / margin, most * margin), ylim=(len(STEPS) - 0.6, -0.4))
-    number_ticks(ax.xaxis, least / margin, most * margin)
+        if varying:
+            panel.series.append((line, describe_settings({key: str(texts.at[cell, key]) for key in varying})))
 
     sources = set(cells["gamma_source"]) - {"none"}
     gamma = f"{sources.pop()} γ" if len(sources) == 1 else "given γ"
@@ -117,11 +113,9 @@ def draw_steps(
     names = [style.drawable(panel.name(*pair), 24) for pair in zip(STEPS, defaults, strict=True)]
     if panel.compact:
         names = [name.replace(", ", ",\n") for name in names]
-    style.name_ticks(ax.yaxis, heights, names, linespacing=0.9)
-    kinds = [(DARK, "guarantee")] * bool(
-        ((cells["gamma_source"] == "proved") & factors["paper"].notna()).any()
-    )
-    guides: LegendEntries = [
+    set_lanes(ax, names, factors.min().min(), max(factors.max().max(), 3), linespacing=0.9)
+    kinds = [(DARK, "guarantee")] * bool((is_proved & factors["paper"].notna()).any())
+    panel.guides = [
         (Line2D([], [], color=DARK, marker="o", markerfacecolor=fill, linestyle="none"), text)
         for fill, text in [*kinds, ("white", "no guarantee")]
     ]
@@ -129,7 +123,6 @@ def draw_steps(
     omitted = f"not drawn, for want of a clear measurement: {counted(left_out, 'cell')}" * bool(left_out)
     loss = loss_text(cells, panel.renamed)
     facts = [describe_settings(shared), loss, *cell_notes(cells, with_change=True), omitted]
-    notes = ["; ".join(filter(None, facts))]
+    panel.notes = ["; ".join(filter(None, facts))]
     xlabel = "times the mean squared gap" if panel.compact else "multiple of the measured mean squared gap"
-    series = series if varying else []
-    return panel.finish("Why the bound is loose", xlabel, "", series=series, guides=guides, notes=notes)
+    return panel.finish("Why the bound is loose", xlabel, "")

@@ -7,7 +7,6 @@ from typing import Any
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
-from matplotlib.lines import Line2D
 
 from stabgen.report.names import MATHEMATICS
 from stabgen.report.rounding import LARGEST as LARGEST
@@ -26,10 +25,8 @@ FURTHER_STYLES = ((0, (6, 1.5, 1, 1.5)), (0, (2.5, 2.5)), (0, (4, 1.2, 1, 1.2, 1
 LegendEntries = list[tuple[Artist, str]]
 
 
-def below_axis(x: Any = (), bottom: float = 0, **look: Any) -> Line2D:
-    """Marks on the edge for values that lie below the axis, or with no ``x`` their entry in a legend."""
-    look = {"color": DARK, "marker": "v", "markerfacecolor": "white", "linestyle": "none", **look}
-    return Line2D(x, [bottom] * len(x), clip_on=False, zorder=3, **look)
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
 
 
 def has_mathematics(text: str) -> bool:

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from stabgen.report import style
 from stabgen.report.grid import PICK_AXES, CellGrid, loss_suffix
 from stabgen.report.layout import Labels, Panel
-from stabgen.report.scales import number_ticks
+from stabgen.report.scales import set_axis
 from stabgen.report.statistics import QUANTILE, line_styles
-from stabgen.report.style import COLOURS, DARK, RED, LegendEntries
+from stabgen.report.style import COLOURS, DARK, RED
 from stabgen.simulation.cell import Cell
 from stabgen.simulation.outcome import Outcome, checks_table
 from stabgen.simulation.tail.measure import tail_frame
@@ -83,14 +83,15 @@ def draw_deep_tail(
     depths = -np.log(probability)
     look: dict[str, Any] = {"color": COLOURS[0], "markersize": 3, "linewidth": 1.2, "zorder": 3}
     ax.errorbar(depths, level, xerr=se / probability, fmt="none", **look)
-    series: LegendEntries = [(ax.plot(depths, level, "o-", **look)[0], "measured")] * bool(len(level))
+    panel.series += [(ax.plot(depths, level, "o-", **look)[0], "measured")] * bool(len(level))
     (mark,) = ax.plot(depth, found.estimate, "D", color=COLOURS[1], markersize=5, zorder=4)
-    series.append((mark, f"at δ = {number(info.delta, 10)}: {number(found.estimate, 3)}"))
+    panel.series.append((mark, f"at δ = {number(info.delta, 10)}: {number(found.estimate, 3)}"))
 
     curves = {row["claim"]: np.array(row["curve"]).T for row in outcome.checks if row.get("curve")}
     tops = [top for _, each in curves.values() if (top := each[each < info.loss_bound].max(initial=0))]
-    limits = _set_scale(ax, np.append(level, found.estimate), tops)
-    guides, notes, suffix = LegendEntries(), [f"{info.label} on {info.population}, n = {info.n:,}"], ""
+    _set_y_axis(ax, np.append(level, found.estimate), tops)
+    limits = ax.get_ylim()
+    notes, suffix = [f"{info.label} on {info.population}, n = {info.n:,}"], ""
     if curves:
         grid = CellGrid(checks_table([outcome]))
         rows, suffix = QUANTILE.rows(grid), loss_suffix(grid.cells, panel.renamed)
@@ -101,34 +102,24 @@ def draw_deep_tail(
             name, is_violated = panel.name(claim, legend), verdicts[claim] == "violated"
             name += ", violated" * is_violated
             if not ((limits[0] <= bounds) & (bounds <= limits[1])).any():
-                notes.append(f"Off the scale: {name}")
+                panel.off_scale.append(name)
                 continue
             look = {"linestyle": dashes} if np.isfinite(bounds).sum() > 1 else {"marker": "s", "ls": "none"}
             (line,) = ax.plot(-np.log(deltas), bounds, color=RED if is_violated else DARK, lw=1.3, **look)
-            guides.append((line, name))
-    right = 1.04 * float(depths.max(initial=depth))
-    ax.set(xlim=(0, right), ylim=limits)
-    number_ticks(ax.xaxis, 0, right)
-    number_ticks(ax.yaxis, *limits)
-    return panel.finish(
-        "Deep tail of the gap",
-        "ln(1/δ)",
-        panel.renamed(QUANTILE.label) + suffix,
-        series=series,
-        guides=guides,
-        notes=[*notes, "Bars are standard errors. Splitting can miss a route to a large gap."],
-    )
+            panel.guides.append((line, name))
+    set_axis(ax, "x", 0, 1.04 * float(depths.max(initial=depth)))
+    panel.notes = [*notes, "Bars are standard errors. Splitting can miss a route to a large gap."]
+    return panel.finish("Deep tail of the gap", "ln(1/δ)", panel.renamed(QUANTILE.label) + suffix)
 
 
-def _set_scale(ax: Axes, measured: Floats, tops: list[float]) -> tuple[float, float]:
-    """The vertical limits. The scale is linear, unless even the nearest bound would flatten the rest."""
+def _set_y_axis(ax: Axes, measured: Floats, tops: list[float]) -> None:
+    """The scale is linear, unless even the nearest bound would flatten the rest."""
     lowest, highest = min(float(measured.min()), 0.0), float(measured.max())
     near = [top for top in tops if top <= _LINEAR_RATIO * highest]
     if tops and not near and highest > 0:
-        ax.set_yscale("log")
-        return max(float(measured[measured > 0].min()), highest / 30) / 1.3, min(
-            max(tops) * 1.3, style.LARGEST
-        )
-    reach = max([highest, 0.0, *near])
-    margin = 0.05 * ((reach - lowest) or 1)
-    return lowest - margin * (lowest < 0), reach + margin
+        least = max(float(measured[measured > 0].min()), highest / 30)
+        set_axis(ax, "y", least / 1.3, min(max(tops) * 1.3, style.LARGEST), log=True)
+    else:
+        reach = max([highest, 0.0, *near])
+        margin = 0.05 * ((reach - lowest) or 1)
+        set_axis(ax, "y", lowest - margin * (lowest < 0), reach + margin)

@@ -181,5 +181,5 @@ def test_a_statistics_bars_are_what_the_note_says(ax, intervals, name):
     report.plot_second_moment(ax, checks, intervals=intervals)
     row = checks.iloc[0]
     expected = [row.low, row.high] if intervals else [row.estimate - row.se, row.estimate + row.se]
-    assert ax.collections[1].get_segments()[0][:, 1] == pytest.approx(expected)
+    assert ax.collections[0].get_segments()[0][:, 1] == pytest.approx(expected)
     assert name in " ".join(ax.texts[0].get_text().split())
