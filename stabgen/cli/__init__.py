@@ -52,6 +52,8 @@ class _LazyGroup(click.Group):
             formatter.write_dl(list(_SUMMARIES.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
+        from concurrent.futures import BrokenExecutor
+
         from stabgen.extras import MissingExtraError
 
         try:
@@ -62,7 +64,7 @@ class _LazyGroup(click.Group):
             raise BadInput(str(error)) from error
         except MemoryError as error:
             raise click.ClickException("Out of memory. Use fewer rows or columns, or fewer jobs.") from error
-        except OSError as error:
+        except (OSError, BrokenExecutor) as error:
             raise click.ClickException(str(error)) from error
 
 

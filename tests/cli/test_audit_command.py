@@ -1,6 +1,7 @@
 """``stabgen audit`` with a user's own labels, learners and losses."""
 
 import json
+from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
 import numpy as np
@@ -114,6 +115,14 @@ def test_advice_is_spelt_in_flags(run):
 )
 def test_bad_input(run, line, message):
     assert message in run(line, status=2).stderr
+
+
+def test_workers_that_die_are_named_without_a_traceback(run, monkeypatch):
+    def dying(*_, **__):
+        raise BrokenProcessPool("Worker processes died 3 times in a row.")
+
+    monkeypatch.setattr("stabgen.assessment.auditing.refits.results_of", dying)
+    assert "Error: Worker processes died" in run(f"{LOGISTIC} --jobs 2", status=1).stderr
 
 
 def test_probes_with_other_labels_are_refused_unless_they_are_the_rest(run):
