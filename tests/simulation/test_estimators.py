@@ -179,6 +179,18 @@ def test_each_dataset_has_its_own_seed_and_shares_it_with_its_neighbours(populat
     assert len(np.unique(simulate(population, Guess(3), **SMALL).true_risk.round(12))) == 1
 
 
+def test_no_block_of_datasets_repeats_the_seeds_or_the_places_of_another(monkeypatch):
+    class First(Guess):
+        def fit(self, X, y):
+            self.answer_ = y[0]
+            return self
+
+    monkeypatch.setattr(FinitePopulation, "block_size", lambda self, n: 1)
+    assert len(np.unique(simulate(FinitePopulation(X, 0 * Y), Guess(), **SMALL).true_risk)) == 30
+    cell = simulate(FinitePopulation(X, Y), First(), n=2, trials=30, measure="stability")
+    assert 5 < np.count_nonzero(cell.quantities["largest_change"]) < 25  # the first of two rows went
+
+
 def test_the_members_of_a_vote_get_different_seeds():
     def spread(model, X, y):
         return np.ptp([member.answer_ for member in model.estimators_])

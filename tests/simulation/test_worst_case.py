@@ -291,6 +291,23 @@ def test_a_sweep_stores_the_search_and_reuses_it_for_the_same_fits_alone(tmp_pat
     assert run() == (1, pytest.approx(1 / 8))
 
 
+def test_a_file_that_only_the_search_reads_is_part_of_its_key(tmp_path, monkeypatch):
+    class Reader(Shifted):
+        def fit(self, X, y):
+            self.mean = float(np.loadtxt("guess")) if y.all() else 0.0
+
+    def attained(guess):
+        (tmp_path / "guess").write_text(guess)
+        stabgen.run({**config, "measure": "worst_case"}, "out", report=False)
+        return stabgen.load("out").cells.attained_gamma.item()
+
+    search = searching.searched
+    monkeypatch.setattr(searching, "searched", lambda *given: search(*given, 100))
+    monkeypatch.chdir(tmp_path)
+    config = {"population": {"name": "bernoulli", "p": 1e-4}, "learner": Reader(), "n": 4, "trials": 30}
+    assert [attained("0.5"), attained("0.25")] == pytest.approx([0.5, 0.25])
+
+
 def test_the_report_shows_what_was_attained_beside_the_constant(tmp_path):
     learner = {"name": "mean", "loss": "absolute", "claimed_gamma": 0.2}
     config = {"population": "bernoulli", "learner": learner, "n": [3, 6], "trials": 30, "m": 1}

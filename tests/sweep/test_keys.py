@@ -54,6 +54,14 @@ def test_a_run_goes_on_with_another_processor(tmp_path, capsys):
     assert capsys.readouterr().err == ""
 
 
+def test_the_names_of_columns_count_for_an_estimator_alone():
+    def keys(learner):
+        frames = (pd.DataFrame({name: [0.0, 1.0]}) for name in "ab")
+        return {key(population=stabgen.FinitePopulation(each, [0, 1]), learner=learner) for each in frames}
+
+    assert (len(keys(Ridge())), len(keys({"name": "ridge", "lam": 1}))) == (2, 1)
+
+
 def test_a_default_that_is_spelt_out_changes_no_key():
     population = {"name": "synthetic", "size": 2e3, "noise": 0.5}
     assert key(population=population, learner={"name": "ridge", "lam": 1, "margin": 1}) == key(

@@ -154,6 +154,18 @@ def test_trials_of_another_numpy_are_compared_and_recorded(tmp_path, monkeypatch
         assert versions.get("numpy of earlier trials") == ("2.0.99" if draws_alike else None)
 
 
+def test_trials_that_were_fitted_in_other_batches_are_not_extended(tmp_path, monkeypatch):
+    population = stabgen.FinitePopulation([[1], [0.5]], [1, -1])
+    config = {**BIASED, "population": population, "learner": {"name": "sgd", "step_size": 0.1}, "n": 100}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("stabgen.core.experiment.power_of_two_below", lambda most: 2)
+        other = checks_bytes(config, tmp_path / "out")
+    monkeypatch.setattr("stabgen.core.experiment.power_of_two_below", lambda most: 4)
+    assert checks_bytes(config, tmp_path / "same") != other  # rows are shuffled batch by batch
+    more = {**config, "trials": 40}
+    assert checks_bytes(more, tmp_path / "out") == checks_bytes(more, tmp_path / "fresh")
+
+
 def test_two_objects_that_look_the_same_share_nothing(tmp_path, monkeypatch):
     class Hidden:
         def __init__(self, guess):
