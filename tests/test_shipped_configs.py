@@ -50,7 +50,7 @@ def test_every_config_is_valid_and_together_they_run_every_learner():
     names = set()
     for name in shipped_configs().keys() - {"sgd"}:  # tests/network runs that one
         with Sweep(load_config(name)) as sweep:
-            names |= {cell.plan_fields["info"].learner for cell in sweep.cells}
+            names |= {cell.plan.info.learner for cell in sweep.cells}
     assert names == set(LEARNERS) - {"network"}
 
 

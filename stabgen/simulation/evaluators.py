@@ -45,8 +45,9 @@ class Draws:
     places: Integers | None = None
 
     @classmethod
-    def of_block(cls, rng: np.random.Generator, size: int, n: int, count: int) -> "Draws":
-        return cls(n, count, rng.integers(n, size=size), rng, range(size))
+    def of_block(cls, plan: Experiment, rng: np.random.Generator) -> "Draws":
+        starts = rng.integers(plan.n, size=plan.block_size)
+        return cls(plan.n, plan.info.left_out, starts, rng, range(plan.block_size))
 
     def __getitem__(self, part: slice) -> "Draws":
         return replace(
@@ -165,10 +166,8 @@ def _on_finite(experiment: Experiment, quantities: Quantities = NO_QUANTITIES) -
             tables.append(stability_columns(refits[0], probabilities, each))
             if evaluator is None or not is_known_class(type(learner)):
                 parts.append(risks_of(refits[0], samples[part], population))  # type: ignore[arg-type]
-        risks, columns = (
-            Risks.joined(parts) if evaluator is None else evaluator(samples, rng),
-            _joined(tables),
-        )
+        risks = Risks.joined(parts) if evaluator is None else evaluator(samples, rng)
+        columns = _joined(tables)
         if parts:
             error = risks.solver_error + float(columns["change_error"].max())
             _check_one_rule(experiment.info.label, risks.true, Risks.joined(parts).true, error, "stability")

@@ -28,7 +28,7 @@ def _keep_freed_memory() -> None:
     np.empty(30 * 2**20, dtype=np.uint8)
 
 
-def _lock_unless(overlaps: bool) -> AbstractContextManager[Any]:
+def lock_unless(overlaps: bool) -> AbstractContextManager[Any]:
     return nullcontext() if overlaps else threading.Lock()
 
 
@@ -41,8 +41,8 @@ class Fitter:
         # A stack is always whole, since its shape decides the last bits, which training then magnifies.
         self._is_stacked = isinstance(plan.learner, Stacked) and not plan.is_sampled
         self._last_block: tuple[int, tuple[Any, Draws | None]] = -1, (None, None)
-        self._turn = _lock_unless(plan.runs_in_threads)
-        self._turn_to_draw = _lock_unless(is_known_class(type(plan.population)))
+        self._turn = lock_unless(plan.runs_in_threads)
+        self._turn_to_draw = lock_unless(is_known_class(type(plan.population)))
         _keep_freed_memory()
         self._evaluate = evaluator_of(plan)
 
@@ -57,15 +57,10 @@ class Fitter:
             with self._turn_to_draw:
                 samples = plan.population.draw(plan.rng(DATA_STREAM, block), plan.block_size, plan.n)
             if self._is_seeded and isinstance(samples, Samples):
-                samples = replace(
-                    samples, seeds=plan.rng(SEED_STREAM, block).integers(2**31, size=len(samples))
-                )
-            drawn = samples, None
-            if count := plan.info.left_out:
-                drawn = (
-                    samples,
-                    Draws.of_block(plan.rng(NEIGHBOUR_STREAM, block), plan.block_size, plan.n, count),
-                )
+                seeds = plan.rng(SEED_STREAM, block).integers(2**31, size=len(samples))
+                samples = replace(samples, seeds=seeds)
+            draws = Draws.of_block(plan, plan.rng(NEIGHBOUR_STREAM, block)) if plan.info.left_out else None
+            drawn = samples, draws
             if plan.batch_size < plan.block_size and not self._is_own:  # a user's evaluator may write into it
                 self._last_block = block, drawn
         return drawn

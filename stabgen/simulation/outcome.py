@@ -53,19 +53,19 @@ class Outcome:
             for row in checks
             if "mean_bound" in row
         }
-        summary = replace(summary, quantities=summary.quantities | means)
+        outcome = cls(measured.info, summary, checks).extended(means)
         judged = {row["claim"] for row in checks}
         if left_out := [claim.name for claim in claims if claim.name not in judged]:
             is_replaced = measured.info.change == "replace" or not measured.info.covers_removal
             lacks = {"gamma": not measured.info.has_gamma, "removal of rows": is_replaced}
             what = " and no ".join(name for name, is_lacking in lacks.items() if is_lacking) or "pick"
             note = f"Not judged, since this learner has no {what}: {', '.join(left_out)}."
-            summary = replace(summary, note=f"{summary.note} {note}".strip())
+            outcome = outcome.extended({}, note)
         if unbounded := [row["claim"] for row in checks if _lacks_range(row, measured.info)]:
             note = f"Not decided, since the statistic has no known largest value: {', '.join(unbounded)}."
             advice = "Give the claim a range, or the loss a finite loss_bound."
-            summary = replace(summary, note=f"{summary.note} {note} {advice}".strip())
-        return cls(measured.info, summary, checks)
+            outcome = outcome.extended({}, f"{note} {advice}")
+        return outcome
 
     def to_dict(self) -> dict[str, Any]:
         quantities = [[name, *interval] for name, interval in self.summary.quantities.items()]

@@ -38,12 +38,12 @@ class Progress:
         with closing(workers.fit(self.plan, self.missing)) as results:
             for batches, risks in results:
                 self.add(batches, risks)
+        if self.missing:
+            raise RuntimeError(f"The workers returned no risks for the batches {self.missing[:3]}.")
         return self.risks()
 
-    def risks(self, *, so_far: bool = False) -> Risks:
-        """With ``so_far``, only the datasets of the ``fitted`` batches have meaningful values."""
-        if self._is_missing.any() and not so_far:
-            raise RuntimeError(f"The workers returned no risks for the batches {self.missing[:3]}.")
+    def risks(self) -> Risks:
+        """Only the datasets of the ``fitted`` batches have meaningful values."""
         return Risks.from_columns(self._columns, self._solver_error)
 
     def _place(self, datasets: slice | np.ndarray, risks: Risks) -> None:

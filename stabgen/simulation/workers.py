@@ -1,8 +1,7 @@
 """Spreading a cell's batches over joblib workers. No choice made here changes a result."""
 
-import threading
 from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -13,7 +12,7 @@ from stabgen.core.risks import Risks
 from stabgen.display import progress_bar
 from stabgen.extras import require
 from stabgen.parallel import UnsendableError, WarningCounts, checked_jobs, results_of
-from stabgen.simulation.fitting import Fitter
+from stabgen.simulation.fitting import Fitter, lock_unless
 from stabgen.simulation.plan import NO_SELECTOR
 from stabgen.simulation.tasks import TASK_SECONDS, Backlog, MakeFitter, TaskResult, TimedFits
 from stabgen.validation import ArgumentError, one_of
@@ -139,7 +138,7 @@ class Workers:
 def _numbered(
     make: Callable[[Experiment], Callable[[int], Any]], plan: Experiment
 ) -> Callable[[range], list[Any]]:
-    work, turn = make(plan), nullcontext() if plan.runs_in_threads else threading.Lock()
+    work, turn = make(plan), lock_unless(plan.runs_in_threads)
 
     def results(numbers: range) -> list[Any]:
         with turn:

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from stabgen.core.learner import Learner
 from stabgen.data.sampled import SampledPopulation
@@ -54,9 +54,9 @@ def expand(studies: list[dict[str, Any]]) -> list[CellConfig]:
     for study in studies:
         with within_study(study["name"]):
             trees.append(
-                _Product({key: _parsed(study[key], (key,), list_is_value=key in _LISTS) for key in SETTINGS})
+                _product({key: _parsed(study[key], (key,), list_is_value=key in _LISTS) for key in SETTINGS})
             )
-    cells = sum(tree.count for tree in trees)
+    cells = sum(tree.size for tree in trees)
     if cells > MAX_CELLS:
         shown = f"{cells:,}" if cells < 10**18 else "over 10^18"
         raise ValueError(
@@ -65,58 +65,27 @@ def expand(studies: list[dict[str, Any]]) -> list[CellConfig]:
     points = []
     for study, tree in zip(studies, trees, strict=True):
         cells_of_study = list(tree.values())
-        swept = tuple(dict.fromkeys([*tree.axes(), *_differences(cells_of_study)]))
+        swept = tuple(dict.fromkeys([*tree.axes, *_differences(cells_of_study)]))
         swept = tuple(path for path in swept if not any(_is_inside(path, other) for other in swept))
         points += [CellConfig(study["name"], settings, swept) for settings in cells_of_study]
     return points
 
 
-class _Fixed:
-    count = 1
+class _Node(NamedTuple):
+    """How many ``values`` a setting has, which is known before any is made, and the paths of its axes."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def values(self) -> Iterator[Any]:
-        yield self.value
-
-    def axes(self) -> Iterator[Path]:
-        yield from ()
+    size: int
+    axes: list[Path]
+    values: Callable[[], Iterable[Any]]
 
 
-class _Axis:
-    def __init__(self, path: Path, options: list["_Node"]) -> None:
-        self.path, self.options = path, options
-        self.count: int = sum(option.count for option in options)
+def _product(parts: dict[Any, _Node], *, is_list: bool = False) -> _Node:
+    def values() -> Iterator[Any]:
+        for each in itertools.product(*(part.values() for part in parts.values())):
+            yield list(each) if is_list else dict(zip(parts, each, strict=True))
 
-    def values(self) -> Iterator[Any]:
-        for option in self.options:
-            yield from option.values()
-
-    def axes(self) -> Iterator[Path]:
-        if self.path[0] in PARTS and len(self.path) == 1:
-            yield (*self.path, "name")
-        elif self.path[1:] != ("params",):
-            yield self.path
-        for option in self.options:
-            yield from option.axes()
-
-
-class _Product:
-    def __init__(self, parts: dict[Any, "_Node"], *, is_list: bool = False) -> None:
-        self.fields, self.is_list = parts, is_list
-        self.count: int = math.prod(field.count for field in parts.values())
-
-    def values(self) -> Iterator[Any]:
-        for values in itertools.product(*(field.values() for field in self.fields.values())):
-            yield list(values) if self.is_list else dict(zip(self.fields, values, strict=True))
-
-    def axes(self) -> Iterator[Path]:
-        for field in self.fields.values():
-            yield from field.axes()
-
-
-_Node = _Fixed | _Axis | _Product
+    axes = [path for part in parts.values() for path in part.axes]
+    return _Node(math.prod(part.size for part in parts.values()), axes, values)
 
 
 def _parsed(value: Any, path: Path, *, list_is_value: bool = False) -> _Node:
@@ -128,13 +97,13 @@ def _parsed(value: Any, path: Path, *, list_is_value: bool = False) -> _Node:
         return _axis(value, path, list_is_value)
     if isinstance(value, list):
         items = {at: _parsed(item, (*path, at), list_is_value=True) for at, item in enumerate(value)}
-        return _Product(items, is_list=True)
+        return _product(items, is_list=True)
     if not isinstance(value, dict):
-        return _Fixed(value)
+        return _Node(1, [], lambda: [value])
     is_part = len(path) == 1 and path[0] in PARTS
     list_valued = settings_typed(path[0], value["name"], _LIST_TYPE) if is_part else []
     inside_params = list_is_value or path[1:] == ("params",)
-    return _Product(
+    return _product(
         {
             key: _parsed(item, (*path, key), list_is_value=inside_params or key in list_valued)
             for key, item in value.items()
@@ -142,7 +111,7 @@ def _parsed(value: Any, path: Path, *, list_is_value: bool = False) -> _Node:
     )
 
 
-def _axis(values: list[Any], path: Path, list_is_value: bool) -> _Axis:
+def _axis(values: list[Any], path: Path, list_is_value: bool) -> _Node:
     if not values:
         raise ArgumentError(dotted(path), values, "one value, or a list of at least one")
     seen = set()
@@ -156,7 +125,11 @@ def _axis(values: list[Any], path: Path, list_is_value: bool) -> _Axis:
                 dotted(path), values, "a list without repeats", f"{as_text(value):.80} repeats."
             )
         seen.add(mark)
-    return _Axis(path, [_parsed(value, path, list_is_value=list_is_value) for value in values])
+    options = [_parsed(value, path, list_is_value=list_is_value) for value in values]
+    own = (*path, "name") if path[0] in PARTS and len(path) == 1 else path
+    axes = [own] * (path[1:] != ("params",)) + [inner for each in options for inner in each.axes]
+    size = sum(each.size for each in options)
+    return _Node(size, axes, lambda: (value for each in options for value in each.values()))
 
 
 def _differences(cells: list[dict[str, Any]]) -> Iterator[Path]:

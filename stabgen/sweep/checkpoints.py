@@ -93,7 +93,7 @@ class Checkpoints(Progress):
     def _save(self) -> None:
         if self._unsaved:
             plan, datasets = self.plan, np.concatenate([np.arange(s.start, s.stop) for s in self._unsaved])
-            group = {"dataset": datasets, **self.risks(so_far=True).take(datasets).columns()}
+            group = {"dataset": datasets, **self.risks().take(datasets).columns()}
             header = {"datasets": plan.datasets, "batch_size": plan.batch_size, "origin": sorted(self.origin)}
             self._folder.mkdir(parents=True, exist_ok=True)
             path = self._folder / f"{self._folder.name}-{plan.datasets}-{uuid.uuid4().hex}.parquet"

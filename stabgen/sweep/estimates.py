@@ -40,7 +40,7 @@ class Estimate:
 
     @property
     def _further_bytes(self) -> int:
-        info = self.cell.plan_fields["info"]
+        info = self.cell.plan.info
         return 8 * (len(STABILITY_COLUMNS) * (info.change is not None) + 2 * (info.test_size is not None))
 
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Hashable
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -35,7 +35,7 @@ _ALWAYS_SHOWN -= {"seed", "bounds", "quantities", "measure", "left_out", "partic
 
 @dataclass(frozen=True)
 class PlannedCell:
-    """A valid cell, without its population's data.
+    """A valid cell. Its ``plan`` lacks the population, which `Sweep.plan` adds.
 
     ``key`` names its trials, and ``outcome`` its checks, which also depend on delta and on the constants'
     source. Cells that share ``fits`` have the same risks, and differ only in how they pick among them.
@@ -46,7 +46,7 @@ class PlannedCell:
     index: int
     point: CellConfig
     population_settings: Any
-    plan_fields: dict[str, Any]
+    plan: Experiment
     identity: dict[str, Any]
     needs_refits: bool
     series: str
@@ -100,9 +100,7 @@ class Sweep:
 
     def plan(self, cell: PlannedCell) -> Experiment:
         """The cell's plan, which is cheapest to get in work order."""
-        return Experiment(
-            population=self._populations.population(cell.population_settings), **cell.plan_fields
-        )
+        return replace(cell.plan, population=self._populations.population(cell.population_settings))
 
     def swept_values(self, cell: PlannedCell) -> dict[str, Any]:
         """The cell's entries in the last columns of ``checks.csv``."""
@@ -113,11 +111,8 @@ class Sweep:
         with within_study(point.study, point.label):
             population = self._populations.population(at_n)
             settings, death = {**point.settings, "population": population}, None
-            if (
-                self._suspects_learner
-                and Settings(**settings).measures
-                and (death := self._death_by(settings))
-            ):
+            is_suspect = self._suspects_learner and Settings(**settings).measures
+            if is_suspect and (death := self._death_by(settings)):
                 settings["measure"] = None
             with recording() as opened:
                 plan = plan_cell(**settings)
@@ -126,8 +121,9 @@ class Sweep:
             identity = keys.identity_of(plan, {**point.settings, "population": at_n})
         if plan.has_user_code:  # objects that look the same may still differ
             twins = self._twins.setdefault(digest([identity["made_from"], identity["population"]]), {})
-            given = [_without(point.settings["learner"], COMMON), at_n]
-            if twin := twins.setdefault(token(given), len(twins)):
+            if isinstance(given := point.settings["learner"], dict):
+                given = {key: given[key] for key in given if key not in COMMON}
+            if twin := twins.setdefault(token([given, at_n]), len(twins)):
                 identity["twin"] = twin
         key, series = digest(identity)[:24], keys.series_of(identity)
         judged_by = keys.rounded(asdict(plan.info)), plan.info.delta, fingerprint(plan.claims)
@@ -136,7 +132,7 @@ class Sweep:
             index=index,
             point=point,
             population_settings=at_n,
-            plan_fields={f.name: getattr(plan, f.name) for f in fields(plan) if f.name != "population"},
+            plan=replace(plan, population=None),  # type: ignore[arg-type]
             identity=identity,
             needs_refits=keys.needs_refits(plan),
             series=series,
@@ -154,11 +150,8 @@ class Sweep:
         """Planning a measure takes trial fits, so try it in another process first."""
         try:
             with suppress(UnsendableError), warnings.catch_warnings(action="ignore"):  # they come again here
-                list(
-                    results_of(
-                        partial(_try_planning, settings), [self.config.code_folder], backend="isolated"
-                    )
-                )
+                planning = partial(_try_planning, settings)
+                list(results_of(planning, [self.config.code_folder], backend="isolated"))
         except BrokenProcessPool as error:
             return error
         return None
@@ -167,10 +160,6 @@ class Sweep:
 def _try_planning(settings: dict[str, Any], folder: Path) -> None:
     with importing_from(folder), suppress(Exception, SystemExit):
         plan_cell(**settings)
-
-
-def _without(part: Any, names: tuple[str, ...]) -> Any:
-    return {key: part[key] for key in part if key not in names} if isinstance(part, dict) else part
 
 
 def _population_of(point: CellConfig) -> tuple[Any, dict[str, float]]:

@@ -161,7 +161,7 @@ class TrialStore:
     ) -> bool:
         found = None
         if (cell.series, source) not in self._is_usable and (cell.needs_refits or not _today(cell) <= origin):
-            found = self._difference(cell, progress.plan, progress.risks(so_far=True), batches)
+            found = self._difference(cell, progress.plan, progress.risks(), batches)
             then = {pair for pair in origin if pair[0].startswith("file ")}
             paths = {kind.removeprefix("file ") for kind, _ in then} | self._newly_opened(opened)
             if changed := then ^ self._files(paths):
