@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from stabgen.validation import ArgumentError
+from stabgen.validation import ArgumentError, suggestion
 
 
 def is_dotted(name: object) -> bool:
@@ -36,7 +36,18 @@ def locate(field: str, name: str, allowed: str) -> Any:
         )
         raise ArgumentError(field, name, allowed, hint) from error
     except Exception as error:
-        raise ArgumentError(field, name, allowed, f"{type(error).__name__}: {error}") from error
+        hint = f"{type(error).__name__}: {str(error).rstrip('.')}. {_advice(name, error, folder.path)}"
+        raise ArgumentError(field, name, allowed, hint) from error
+
+
+def _advice(name: str, error: Exception, folder: Path) -> str:
+    """How to mend a name that leads nowhere. A fault inside the user's module gets none."""
+    parts = name.replace(":", ".").split(".")
+    if isinstance(error, AttributeError) and error.name in parts and "py" not in parts:
+        return suggestion(error.name, (each for each in dir(error.obj) if not each.startswith("_")))
+    if "py" in parts or (isinstance(error, ModuleNotFoundError) and error.name == parts[0]):
+        return f"Write my_file.my_name for my_name in {folder / 'my_file.py'}."
+    return ""
 
 
 def name_of(function: Any) -> str:
@@ -69,7 +80,7 @@ def importing_from(path: Path, *, afresh: bool = True) -> Iterator[None]:
 
 class _Folder:
     def __init__(self, path: Path, afresh: bool) -> None:
-        self._path, self._afresh = path, afresh
+        self.path, self._afresh = path, afresh
         self._hidden: dict[str, ModuleType] = {}
         self._loaded: set[str] = set()
         invalidate_caches()
@@ -82,12 +93,12 @@ class _Folder:
             earlier = [module for module in sys.modules if top_module(module) == top]
             self._hidden |= {module: sys.modules.pop(module) for module in earlier}
         before, wrote_bytecode = set(sys.modules), sys.dont_write_bytecode
-        sys.path.insert(0, str(self._path))
+        sys.path.insert(0, str(self.path))
         sys.dont_write_bytecode = True  # a cached copy can hide an edit made within the same second
         try:
             return pkgutil.resolve_name(name)
         finally:
-            sys.path.remove(str(self._path))
+            sys.path.remove(str(self.path))
             sys.dont_write_bytecode = wrote_bytecode
             self._loaded |= {module for module in set(sys.modules) - before if self._provided(module)}
 
@@ -98,7 +109,7 @@ class _Folder:
 
     def _holds(self, top: str) -> bool:
         # A checkout of stabgen may be the folder, and must not be loaded a second time.
-        spec = PathFinder.find_spec(top, [str(self._path)]) if top and top != "stabgen" else None
+        spec = PathFinder.find_spec(top, [str(self.path)]) if top and top != "stabgen" else None
         return spec is not None and spec.origin is not None
 
     def _provided(self, module: str) -> bool:
@@ -106,7 +117,7 @@ class _Folder:
         file, top = getattr(sys.modules[module], "__file__", None), top_module(module)
         if file is None or top == "stabgen":
             return False
-        return Path(file) == self._path / f"{top}.py" or self._path / top in Path(file).parents
+        return Path(file) == self.path / f"{top}.py" or self.path / top in Path(file).parents
 
 
 _FOLDER: ContextVar[_Folder | None] = ContextVar("folder", default=None)

@@ -73,7 +73,7 @@ def resolve_bound(bound: object, *, field: str = "bound") -> Bound:
     if isinstance(bound, str) and bound in _BUILT_IN:
         return _BUILT_IN[bound]
     function = locate(field, str(bound), "the dotted path of a function") if is_dotted(bound) else bound
-    allowed = f"a function of your own, its dotted path, or one of {', '.join(_BUILT_IN)}"
+    allowed = f"a function of your own, its dotted path (my_file.my_bound), or one of {', '.join(_BUILT_IN)}"
     if not callable(function) or isinstance(function, type):
         raise ArgumentError(field, bound, allowed, suggestion(bound, _BUILT_IN))
     name = name_of(function)

@@ -46,8 +46,9 @@ def command(
 ) -> None:
     """Search for a stable learner that breaks BOUND, for a loss in [0, 1].
 
-    BOUND is the dotted path of a function or a Claim, or a name of the catalogue. A bound that is refuted is
-    false. One that is not refuted is not thereby proved. The exit status is 0 in both cases.
+    BOUND is a name of the catalogue, or the dotted path of a function or a Claim: my_study.my_tail is
+    my_tail(n, gamma, delta) in ./my_study.py. A bound that is refuted is false. One that is not refuted is
+    not thereby proved. The exit status is 0 in both cases. --json has the config that simulates a failure.
 
     Each of --n, --gamma and --delta takes a number, a range LOW:HIGH, or several numbers in quotes.
 

@@ -56,6 +56,7 @@ class Refutation(DisplaysAsTable):
     config: dict[str, Any] | None
     axes: list[Axis]
     points: Points
+    _ignores_delta: bool
 
     @classmethod
     def _of(cls, bound: Bound, entry: object, axes: list[Axis], points: Points) -> "Refutation":
@@ -70,6 +71,7 @@ class Refutation(DisplaysAsTable):
             config=config_of(witness, statistic, settings, entry) if witness and settings else None,
             axes=axes,
             points=points,
+            _ignores_delta=statistic == "quantile" and "delta" not in bound.inputs,
         )
 
     @property
@@ -142,6 +144,8 @@ class Refutation(DisplaysAsTable):
         notes = [f"Searched {counted(len(self.points), 'point')}: {', '.join(map(str, self._used_axes))}."]
         if self._excluded:
             notes.append(f"The bound is infinite at {self._excluded:,} of them.")
+        if self._ignores_delta:
+            notes.append("It takes no delta. If it is no tail bound, say so by --statistic or in a Claim.")
         if not self.refuted:
             notes.append("This is no proof: the bound may fail for another learner, or at another point.")
         elif self.config and self.config.get("measure") == "tail":

@@ -145,6 +145,7 @@ class Cell(DisplaysAsTable):
             info.change and f"Stability was measured by refits that {info.change} a row.",
             "The 99.9% intervals are in .summary.",
             counts and f"Verdicts in .checks: {counts}.",
+            *(f"{row['claim']} is violated." for row in self.outcome.checks if row["verdict"] == "violated"),
             *(
                 f"{row['claim']} held for this learner, and is false in general. "
                 f"It fails for {row['counterexample']}."

@@ -28,6 +28,14 @@ def partial(n, gamma, delta):
     return gamma + hoeffding(n, delta) + 0 * math.log(math.log(n) * gamma)
 
 
+def test_a_cell_names_the_bounds_that_it_violates():
+    def zero():
+        return 0
+
+    text = str(stabgen.simulate(**COIN, n=10, bounds=[zero, safe]))
+    assert [line for line in text.splitlines() if "is violated" in line] == ["zero is violated."]
+
+
 def test_a_cell_says_which_of_the_bounds_that_held_are_false():
     cell = stabgen.simulate(**COIN, n=1000, bounds=[partial, safe, hoeffding, "tilt"])
     checks = cell.checks.set_index("claim").tail(4)

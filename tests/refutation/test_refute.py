@@ -44,6 +44,33 @@ def test_a_true_bound_is_not_refuted_and_not_called_proved(bound):
     assert "no proof" in str(found)
 
 
+def test_a_function_without_delta_is_told_that_it_was_read_as_a_tail_bound():
+    def moment(n):
+        return 1 / n
+
+    assert "takes no delta" in str(refute(moment, n=100, gamma=0))
+    assert "takes no delta" not in str(refute(Claim("mine", "second_moment", moment), n=100, gamma=0))
+    assert "takes no delta" not in str(refute(hoeffding, n=100, gamma=0))
+
+
+@pytest.mark.parametrize(
+    ("path", "ending"),
+    [
+        ("guess.py", r"my_name in .*my_file\.py\."),
+        ("guess.py:my_tail", r"my_name in .*my_file\.py\."),
+        ("gess.my_tail", r"my_name in .*my_file\.py\."),
+        ("guess.my_tial", r"Did you mean 'my_tail'\?"),
+        ("faulty.my_tail", r"No module named 'not_installed'\."),
+    ],
+)
+def test_a_path_that_leads_nowhere_says_how_to_write_it(path, ending, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "guess.py").write_text("def my_tail(n): return 1")
+    (tmp_path / "faulty.py").write_text("import not_installed")
+    with pytest.raises(ValueError, match=f"{ending}$"):
+        refute(path)
+
+
 def test_the_ratio_at_one_point_is_the_exact_one():
     # P[K <= 42] = 0.067 and P[K <= 41] = 0.044, for 100 fair coins.
     found = refute(lambda: 0.05, n=100, gamma=0.01, delta=0.05)
