@@ -1,6 +1,6 @@
 """What the shipped configs promise, on fewer trials than they run with."""
 
-import sys
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -66,9 +66,13 @@ def test_stability(tmp_path):
     assert small > 2 * large > 0
 
 
-def test_sgd_says_what_to_install(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    result = CliRunner().invoke(main, ["run", "sgd", "--out", str(tmp_path)])
+@pytest.mark.parametrize("config", ["sgd", "own.yaml"])
+def test_a_network_says_what_to_install(config, tmp_path, monkeypatch):
+    monkeypatch.setattr("stabgen.extras.import_module", Mock(side_effect=ImportError))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "own.py").write_text("from torch import nn")
+    (tmp_path / "own.yaml").write_text("{population: digits, n: 9, learner: {name: network, module: own.f}}")
+    result = CliRunner().invoke(main, ["run", config, "--out", "out"])
     assert result.exit_code == 2
     assert result.output.count('pip install ".[torch]"') == 1
 

@@ -78,6 +78,7 @@ class Network(BuiltIn):
         settle("step_size", self.step_size or _STEP_SIZES[self.optimizer])
         settle("loss", checked_loss(self.loss))
         if isinstance(self.module, str):
+            require("torch", extra="torch")  # before the user's file fails to import it
             settle("module", locate("module", self.module, _MODULE))
         if self.module is None:
             sizes = whole_numbers(1, 10**6).array("hidden", 32 if self.hidden is None else self.hidden)
