@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMN = re.compile(r"prediction|(probability|score) of .*", re.DOTALL)
+_OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".json", ".gz")
 
 
 @click.command("predict")
@@ -64,6 +65,8 @@ def check_out(path: Path, *, overwrite: bool) -> Path:
     """Refuse a file that predictions cannot or must not replace."""
     from stabgen.files import check_output
 
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(f"--out is written as CSV, so {path.name} would not open. End its name in .csv.")
     return check_output("--out", path, "earlier predictions", _holds_predictions, overwrite=overwrite)
 
 

@@ -85,6 +85,11 @@ def test_another_file_is_replaced_only_on_request(stabgen_command, content):
     assert Path("p.csv").read_text() == ANSWERS
 
 
+def test_predictions_get_no_name_of_another_format(stabgen_command):
+    assert "written as CSV" in stabgen_command(f"{PREDICT} p.xlsx", status=2).stderr
+    assert not Path("p.xlsx").exists()
+
+
 def test_earlier_predictions_are_replaced_and_stay_private(stabgen_command):
     Path("p.csv").touch(0o600)
     stabgen_command(f"{PREDICT} p.csv --scores")

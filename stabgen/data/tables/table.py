@@ -229,7 +229,8 @@ class Table:
             raise ValueError(
                 f"{self.place(row, name)}: {shown(self.cells[name].iloc[row])} is not a finite number"
                 f"{f', nor are {others:,} more cells' * bool(others)}, in a column of numbers. Correct it; "
-                f"or pass {option('missing')} if it means no value, "
+                f"or pass {option('missing')} for each word that means no value (they replace the usual "
+                "ones, such as NA), "
                 f"{option('text_columns')} if these are categories, "
                 f"{option('first_row')} if it is a row of units, "
                 f"{option('last_row')} if it is one of totals, or {option('drop')}."
