@@ -12,14 +12,10 @@ from stabgen.core.bound import Bound
 from stabgen.simulation.claims import BUILT_IN
 
 VERDICTS = ("holds", "undecided", "vacuous", "violated")
-PICK_CLAIMS = [
-    name
-    for name, claim in BUILT_IN.items()
-    if claim.statistic == "maximum"
-    or (claim.statistic in STATISTICS and STATISTICS[str(claim.statistic)].of_pick)
-]
+OF_PICK = [name for name, statistic in STATISTICS.items() if statistic.of_pick]
+PICK_CLAIMS = [name for name, claim in BUILT_IN.items() if claim.statistic in (*OF_PICK, "maximum")]
 FALSE_IN_GENERAL = "false in general"
-ANNOTATIONS = ("basis", "known_false", "text", "number", "title", "legend")
+ANNOTATIONS = ("basis", "known_false", "text", "number", "mark", "title", "legend")
 _SYMBOLS = {
     **{r"(?<=\d) (?=gamma|\()": "", "gamma": "γ", "beta": "β", "delta": "δ", "epsilon": "ε"},
     **{r"\^2": "²", "sqrt": "√", "<=": "≤", "(?<=[ (])-": "−", r"(?<=\d)'": "′", "'": "’"},
@@ -60,10 +56,8 @@ def annotated(checks: pd.DataFrame) -> pd.DataFrame:
     if "basis" in checks:
         return checks
     given = checks[["claim", "gamma_source", "statement", "claim_label", "bound_source"]]
-    refuted = checks["counterexample"].notna().tolist()
-    rows = [
-        _annotation(is_false, *map(str, row)) for is_false, row in zip(refuted, given.to_numpy(), strict=True)
-    ]
+    pairs = zip(checks["counterexample"].notna().tolist(), given.to_numpy(), strict=True)
+    rows = [_annotation(is_false, *map(str, row)) for is_false, row in pairs]
     added = pd.DataFrame(rows, checks.index, columns=["statement", "claim_label", *ANNOTATIONS])
     return checks.assign(**added.astype({"known_false": bool}))
 
@@ -73,7 +67,7 @@ def _annotation(
     is_false: bool, name: str, gamma_source: str, text: str, label: str, source: str
 ) -> dict[str, Any]:
     claim, is_claimed = BUILT_IN.get(name), gamma_source == "claimed"
-    if claim and source == "claimed" and STATISTICS[str(claim.statistic)].of_pick:
+    if claim and source == "claimed" and claim.statistic in OF_PICK:
         basis = "selector"
     elif claim or source == "proved":
         basis = "claimed_gamma" if is_claimed else "proved"
@@ -82,7 +76,7 @@ def _annotation(
     else:
         basis = "measured" if source == "measured" else "claimed"
     label, mark = _typeset(label) if claim else label, FALSE_IN_GENERAL if is_false else BASES[basis].mark
-    mark = mark and f" ({mark})"
+    suffix = mark and f" ({mark})"
     legend = label if not claim else f"bound {label}" if label.startswith("(") else f"{label} bound"
     return {
         "statement": _typeset(text) if claim else text.replace("<=", "≤"),
@@ -91,8 +85,9 @@ def _annotation(
         "known_false": bool(claim and claim.status == "false"),
         "text": text,
         "number": claim.number if claim else "",
-        "title": label + mark,
-        "legend": legend + mark,
+        "mark": mark,
+        "title": label + suffix,
+        "legend": legend + suffix,
     }
 
 

@@ -24,17 +24,8 @@ IMPLIED = {
 }
 # Named in a line's name only where nothing else tells two lines apart.
 MINOR = ("learner", "study", "gamma_source", "change", "m", "trials", "test_size", "loss_bound")
-_OUTCOMES = (
-    *RISKS,
-    *WITH_CHANGE,
-    *WITHOUT_INTERVAL,
-    "loss_variance",
-    "gamma",
-    "beta",
-    "note",
-    "covers_removal",
-    "interval_method",
-)
+_FACTS = ("loss_variance", "gamma", "beta", "note", "covers_removal", "interval_method")
+_OUTCOMES = (*RISKS, *WITH_CHANGE, *WITHOUT_INTERVAL, *_FACTS)
 
 
 class Curves:
@@ -96,34 +87,15 @@ class Curves:
         along_n = ["n", *(key for key in texts.columns if key.endswith(AT_N))]
         same = along_n if x in along_n else along_n[1:]
         keys = [key for key in texts.columns if key not in (x, *same, *IMPLIED.get(x, ()))]
-        groups: dict[tuple[str, ...], list[int]] = {}
-        # Cells that no column tells apart, as when a study lists one learner twice, go on different lines.
-        seen: list[tuple[str, ...]] = list(map(tuple, texts[[x, *keys]].to_numpy()))
-        repeats: dict[tuple[str, ...], int] = {}
-        for cell, row in zip(texts.index, seen, strict=True):
-            repeats[row] = repeats.get(row, 0) + 1
-            groups.setdefault((*row[1:], str(repeats[row])), []).append(cell)
-        firsts = [dict(zip([*keys, "variant"], row, strict=True)) for row in groups]
-
-        def distinct(*names: str) -> int:
-            return len({tuple(first[name] for name in names) for first in firsts})
-
+        texts = texts[keys].assign(variant=grid.variants(texts[[x, *keys]]).astype(str))
         announced = ["population", "loss", *["gamma_source"] * ("gamma" in (x, *self.quantities))]
         announced += ["change"] * bool(set(self.quantities) & set(WITH_CHANGE))
-        named = ["label"] * ("label" in keys) + [
-            key for key in announced if key in keys and distinct(key) > 1
-        ]
-        for key in [
-            *(key for key in keys if key not in MINOR),
-            *(key for key in MINOR if key in keys),
-            "variant",
-        ]:
-            if distinct(*named, key) > distinct(*named):
-                named.append(key)
-        return [
-            (grid.describe_settings({key: first[key] for key in named}) or "measured", pd.Index(members))
-            for first, members in zip(firsts, groups.values(), strict=True)
-        ]
+        named = ["label"] * ("label" in keys)
+        named += [key for key in announced if key in keys and texts[key].nunique() > 1]
+        optional = [*(key for key in keys if key not in MINOR), *(key for key in MINOR if key in keys)]
+        names = grid.described(texts[grid.telling_apart(texts, named, [*optional, "variant"])])
+        lines = names.groupby([texts[key] for key in texts.columns], sort=False)
+        return [(line.iloc[0] or "measured", line.index) for _, line in lines]
 
 
 def without_rounding(values: Any) -> Any:

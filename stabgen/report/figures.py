@@ -34,7 +34,7 @@ from stabgen.simulation.failures import FAILURE_RATE
 from stabgen.text import joined
 
 FORMATS = ("png", "pdf")
-_INCHES, _DPI = (5.2, 4.5), 200
+PIXELS, _DPI = (1040, 900), 200
 _MAX_LINES, _MAX_PAIRED_LINES, _MAX_PANELS = 6, 4, 4
 STEPS_KIND = "looseness-steps"
 # For each figure of measurements: its title, its quantities, of which a crowded one keeps the first, and
@@ -95,16 +95,11 @@ def figure_specs(study: Study, results: RunResults) -> list[FigureSpec]:
     groups.append(_steps(study, results))
     if grid is not None:
         # Beside the paper's other studies, one that measures stability is there for the steps alone.
-        is_for_steps = (
-            results.is_about_paper and len(results.studies) > 1 and len(_with_steps(study, results))
-        )
+        is_one_of_papers = results.is_about_paper and len(results.studies) > 1
+        is_for_steps = is_one_of_papers and len(_with_steps(study, results))
         groups += [_picks(grid)] if is_for_steps else [_statistics(grid), _picks(grid)]
-    groups += [
-        _mean_bounds(study, results),
-        _failure_rates(study),
-        _deep_tails(study, results),
-        _distribution(study, results),
-    ]
+    groups += [_mean_bounds(study, results), _failure_rates(study)]
+    groups += [_deep_tails(study, results), _distribution(study, results)]
     for group in groups:
         try:
             specs += group
@@ -142,7 +137,7 @@ def _without_repeats(cells: pd.DataFrame) -> pd.DataFrame:
 def _swept_most(cells: pd.DataFrame) -> str | None:
     keys = [key for key in measurements.setting_columns(cells) if cells[key].nunique() > 1]
     ordered = [key for key in keys if ordered_values(cells[key].dropna()) is not None]
-    return max(reversed(ordered), key=lambda key: cells[key].nunique()) if ordered else next(iter(keys), None)
+    return max(reversed(ordered), key=lambda key: cells[key].nunique(), default=next(iter(keys), None))
 
 
 def _curves(cells: pd.DataFrame) -> Iterator[FigureSpec]:
@@ -228,19 +223,16 @@ def _steps(study: Study, results: RunResults) -> Iterator[FigureSpec]:
 
 def _deep_tails(study: Study, results: RunResults) -> Iterator[FigureSpec]:
     """A few of the cells that measured one: those that violate a tail bound, and then the deepest."""
-    outcomes = {
-        cell: each for cell in study.cells.index if "tail" in (each := results.outcomes[cell]).further
-    }
+    outcomes = results.outcomes
+    cells = [cell for cell in study.cells.index if "tail" in outcomes[cell].further]
 
     def rank(cell: int) -> tuple[bool, float]:
-        checks = outcomes[cell].checks
-        return not any("curve" in row and row["verdict"] == "violated" for row in checks), outcomes[
-            cell
-        ].info.delta
+        is_violated = any("curve" in row and row["verdict"] == "violated" for row in outcomes[cell].checks)
+        return not is_violated, outcomes[cell].info.delta
 
-    for position, cell in enumerate(sorted(outcomes, key=rank)[:_MAX_PANELS], start=1):
+    for position, cell in enumerate(sorted(cells, key=rank)[:_MAX_PANELS], start=1):
         yield FigureSpec(
-            "deep-tail" if len(outcomes) == 1 else f"deep-tail-{position}",
+            "deep-tail" if len(cells) == 1 else f"deep-tail-{position}",
             f"The gap’s quantile for {measurements.cell_names(study.cells)[cell]}, by multilevel splitting. "
             "A bound on it must stay above the measurements.",
             partial(draw_deep_tail, outcomes[cell]),
@@ -310,14 +302,10 @@ def _picks(grid: CellGrid) -> Iterator[FigureSpec]:
 def _panels(grid: CellGrid, statistic: Statistic, x: str, kind: str, subject: str) -> Iterator[FigureSpec]:
     """One figure or, if it would be crowded, one for each value of a short axis."""
     parts = [grid]
-    if len(grid.series(x, statistic.ignoring)) > _MAX_LINES:
-        short = [
-            axis
-            for axis in reversed(grid.axes)
-            if axis not in (x, *statistic.ignoring) and grid.texts[axis].nunique() <= _MAX_PANELS
-        ]
-        if short:
-            parts = [grid.subset(cells.index) for _, cells in grid.texts.groupby(short[0], sort=False)]
+    free = [axis for axis in grid.axes if axis not in (x, *statistic.ignoring)]
+    short = [axis for axis in free if grid.texts[axis].nunique() <= _MAX_PANELS]
+    if short and len(grid.series(x, statistic.ignoring)) > _MAX_LINES:
+        parts = [grid.subset(cells.index) for _, cells in grid.texts.groupby(short[-1], sort=False)]
     for position, part in enumerate(parts, start=1):
         yield FigureSpec(
             kind if len(parts) == 1 else f"{kind}-{position}",
@@ -330,7 +318,7 @@ def render(spec: FigureSpec, font: Path) -> dict[str, bytes]:
     """The figure in every format. The same figure gives the same bytes."""
     # The files must not need LaTeX, and a plot makes room for its own text faster than a layout engine.
     with matplotlib.rc_context({"text.usetex": False, "text.hinting": "none", "axes.titley": 1.0}):
-        figure = Figure(figsize=_INCHES, dpi=_DPI, layout="none")  # type: ignore[arg-type]
+        figure = Figure((PIXELS[0] / _DPI, PIXELS[1] / _DPI), _DPI, layout="none")  # type: ignore[arg-type]
         canvas, ax = FigureCanvasAgg(figure), figure.add_subplot()
         left = ax.bbox.x0
         spec.draw(ax)

@@ -1,16 +1,15 @@
 """What a run found, in plain sentences that are computed from its results."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from stabgen.bounds.metadata import STATISTICS
 from stabgen.bounds.references import FELDMAN_VONDRAK
 from stabgen.report import measurements
-from stabgen.report.checks import claim_pair, replace_one_only
+from stabgen.report.checks import OF_PICK, claim_pair, replace_one_only
 from stabgen.report.grid import is_outdated, learner_names
 from stabgen.report.results import RunResults
 from stabgen.report.rounding import estimate_text
@@ -90,7 +89,7 @@ def where(rows: pd.DataFrame) -> str:
 
 def example(rows: pd.DataFrame) -> str:
     """The violation that is furthest beyond its bound. One on the gap is plainer than one on the pick."""
-    of_pick = rows["statistic"].isin([name for name, each in STATISTICS.items() if each.of_pick])
+    of_pick = rows["statistic"].isin(OF_PICK)
     rows = rows if of_pick.all() else rows[~of_pick]
     at = int((rows["low"] / rows["bound"].clip(lower=1e-300)).argmax())
     row = rows.iloc[at]
@@ -114,8 +113,7 @@ def alerts(checks: pd.DataFrame) -> Iterator[Finding]:
     for basis, found in _VIOLATIONS.items():
         if len(rows := violations(checks, basis)):
             seen = f"The measurements contradict {joined(rows['claim_label'], limit=6)} in {where(rows)}."
-            evidence = f"{seen} {example(rows)} {found.evidence}".strip()
-            yield Finding(found.question, found.answer, evidence, found.tone)
+            yield replace(found, evidence=f"{seen} {example(rows)} {found.evidence}".strip())
     held = checks[checks["counterexample"].notna() & (checks["verdict"] == "holds")]
     for (label, counterexample), rows in held.groupby(["claim_label", "counterexample"], sort=False):
         yield Finding(

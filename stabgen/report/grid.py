@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -47,9 +46,26 @@ def as_texts(rows: pd.DataFrame, keys: Iterable[str]) -> pd.DataFrame:
     """These columns as they are shown."""
     keys = list(keys)
     texts = [list(map(as_text, rows[key].tolist())) for key in keys]
-    return pd.DataFrame(
-        np.array(texts, object).reshape(len(keys), len(rows)).T, rows.index, keys, dtype=object
-    )
+    values = np.array(texts, object).reshape(len(keys), len(rows)).T
+    return pd.DataFrame(values, rows.index, keys, dtype=object)
+
+
+def variants(texts: pd.DataFrame) -> "pd.Series[int]":
+    """Counts up from 1 over rows that no column tells apart, as when a study lists one learner twice."""
+    return texts.groupby(list(texts), sort=False).cumcount() + 1
+
+
+def telling_apart(texts: pd.DataFrame, named: Iterable[str], optional: Iterable[str]) -> list[str]:
+    """The columns ``named``, and in turn each ``optional`` one that tells more rows apart."""
+    found, columns = list(named), texts.to_dict("list")
+
+    def distinct(*keys: str) -> int:
+        return len(set(zip(*(columns[key] for key in keys), strict=True))) or 1  # no keys give one group
+
+    for key in optional:
+        if distinct(*found, key) > distinct(*found):
+            found.append(key)
+    return found
 
 
 def rule_of(value: Any) -> tuple[float, float] | None:
@@ -172,9 +188,7 @@ class CellGrid:
         if "n" in axes:
             return "n"
         ordered = [axis for axis in axes if self.values(axis) is not None]
-        return (
-            max(ordered, key=lambda axis: self.texts[axis].nunique()) if ordered else next(iter(axes), None)
-        )
+        return max(ordered, key=lambda axis: self.texts[axis].nunique(), default=next(iter(axes), None))
 
     def distinct(self, statistic: str, ignoring: Sequence[str]) -> "CellGrid":
         """One cell of those that differ only in ``ignoring``: a violated one, or else the largest."""
@@ -182,34 +196,18 @@ class CellGrid:
         if not ignored:
             return self
         rows = self.checks[self.checks["statistic"] == statistic]
-        merit = pd.DataFrame(
-            {
-                "violated": self.cells.index.isin(rows["cell"][rows["verdict"] == "violated"]),
-                "datasets": self.cells["trials"] * self.cells["m"],
-            }
-        )
+        violated = self.cells.index.isin(rows["cell"][rows["verdict"] == "violated"])
+        merit = pd.DataFrame({"violated": violated, "datasets": self.cells["trials"] * self.cells["m"]})
         best_first = merit.sort_values(["violated", "datasets"], ascending=False, kind="stable").index
-        keys = self.texts.drop(columns=ignored).assign(duplicate=self._duplicates)
+        keys = self.texts.drop(columns=ignored).assign(variant=variants(self.texts))
         return self.subset(keys.loc[best_first].drop_duplicates().index)
-
-    @cached_property
-    def _duplicates(self) -> "pd.Series[int]":
-        """Counts up over cells that no column tells apart, as when a study lists one learner twice."""
-        return self.texts.groupby(list(self.texts), sort=False).cumcount()
-
-    def labels(self, axes: Sequence[str]) -> "pd.Series[str]":
-        """Each cell's settings along ``axes``, in words."""
-        rows = self.texts[list(axes)].to_numpy()
-        return pd.Series(
-            [describe_settings(dict(zip(axes, row, strict=True))) for row in rows], self.texts.index
-        )
 
     def names(self, ignoring: Sequence[str] = ()) -> "pd.Series[str]":
         """A label that cells share exactly when they differ only in ``ignoring``."""
-        labels = self.labels([axis for axis in self.axes if axis not in ignoring])
-        if not self._duplicates.any():
+        labels = described(self.texts[[axis for axis in self.axes if axis not in ignoring]])
+        if ((counts := variants(self.texts)) == 1).all():
             return labels
-        return (labels + ", variant " + (self._duplicates + 1).astype(str)).str.removeprefix(", ")
+        return (labels + ", variant " + counts.astype(str)).str.removeprefix(", ")
 
     def series(self, along: str, ignoring: Sequence[str] = ()) -> dict[str, "pd.Index[Any]"]:
         """The cells of each line through the grid, in order ``along`` that axis."""
@@ -228,17 +226,11 @@ class CellGrid:
 
     def notes(self, ignoring: Sequence[str] = ()) -> list[str]:
         """What a figure says in small print: the settings that the cells share, and any caveat on gamma."""
-        return [
-            self.describe(self.cells.index, [*ignoring, "gamma_source", "loss", "loss_bound", "change"]),
-            _caveats(self),
-        ]
-
-
-def _caveats(grid: CellGrid) -> str:
-    claimed, stand_in = grid.cells["gamma_source"] == "claimed", replace_one_only(grid.cells)
-    notes = [f"γ is claimed, not proved{'' if claimed.all() else ', in some cells'}"] * bool(claimed.any())
-    notes += [f"γ stands for β/2 for {joined(grid.texts['learner'][stand_in])}"] * bool(stand_in.any())
-    return "; ".join(notes + cell_notes(grid.cells))
+        shared = self.describe(self.cells.index, [*ignoring, "gamma_source", "loss", "loss_bound", "change"])
+        claimed, stand_in = self.cells["gamma_source"] == "claimed", replace_one_only(self.cells)
+        notes = ["γ is claimed, not proved" + ", in some cells" * (not claimed.all())] * bool(claimed.any())
+        notes += [f"γ stands for β/2 for {joined(self.texts['learner'][stand_in])}"] * bool(stand_in.any())
+        return [shared, "; ".join(notes + cell_notes(self.cells))]
 
 
 def describe_settings(texts: dict[str, str]) -> str:
@@ -258,8 +250,13 @@ def describe_settings(texts: dict[str, str]) -> str:
     return ", ".join(parts)
 
 
+def described(texts: pd.DataFrame) -> "pd.Series[str]":
+    """The settings of each row in words."""
+    names = [describe_settings(dict(zip(texts.columns, row, strict=True))) for row in texts.to_numpy()]
+    return pd.Series(names, texts.index)
+
+
 def _cell_numbers(checks: pd.DataFrame, settings: list[str]) -> "pd.Series[int]":
     keys = checks[[*settings, "gamma", "beta", "claim"]].astype(object).map(repr)
-    repeats = keys.groupby(list(keys), sort=False).cumcount()
-    keys["claim"] = repeats
+    keys["claim"] = variants(keys)
     return keys.groupby(list(keys), sort=False).ngroup()

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from stabgen.report import measurements
-from stabgen.report.checks import BASES, FALSE_IN_GENERAL, VERDICTS, annotated
+from stabgen.report.checks import FALSE_IN_GENERAL, VERDICTS, annotated, replace_one_only
 from stabgen.report.grid import as_text, is_outdated, measurement_note, rule_of
 from stabgen.report.names import UNCERTAINTY, Labels, Tex, checked_labels, marked, statistic_name
 from stabgen.report.rounding import rounded
@@ -47,7 +47,7 @@ def _setting(value: Any) -> str:
     return text or "--"
 
 
-def _chosen(columns: Sequence[str], choices: Iterable[str], what: str) -> list[str]:
+def _chosen(columns: Sequence[str], choices: Iterable[Any], what: str) -> list[str]:
     if isinstance(columns, str) or not pd.api.types.is_list_like(columns) or not (names := list(columns)):
         raise ArgumentError("columns", columns, f"a list of {what}, or None")
     choices = list(choices)
@@ -57,10 +57,8 @@ def _chosen(columns: Sequence[str], choices: Iterable[str], what: str) -> list[s
 def _marks(name: str, cells: pd.DataFrame, checks: pd.DataFrame) -> list[str]:
     """What each cell's entry in a column must not be read without."""
     if name == "gamma":
-        facts = zip(cells["gamma_source"], cells["covers_removal"], strict=True)
-        return [
-            "†" * (source == "claimed") + "‡" * (source != "none" and not covers) for source, covers in facts
-        ]
+        facts = zip(cells["gamma_source"] == "claimed", replace_one_only(cells), strict=True)
+        return ["†" * is_claimed + "‡" * stands_in for is_claimed, stands_in in facts]
     marks = {
         row["cell"]: "†" * (row["gamma_source"] == "claimed")
         + {"violated": "*", "vacuous": "§"}.get(row["verdict"], "")
@@ -69,11 +67,14 @@ def _marks(name: str, cells: pd.DataFrame, checks: pd.DataFrame) -> list[str]:
     return [marks.get(cell, "") for cell in cells.index]
 
 
+def _status(row: dict[Any, Any], false: str) -> str:
+    return false if row["known_false"] else row["mark"] or "proved"
+
+
 def _claim_notes(checks: pd.DataFrame, headings: dict[str, str]) -> Iterator[str]:
     for name, heading in headings.items():
         for row in checks[checks["claim"] == name].drop_duplicates("title").to_dict("records"):
-            status = "known to be false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
-            status = FALSE_IN_GENERAL if pd.notna(row["counterexample"]) else status
+            status = _status(row, "known to be false")
             status = f" ({status})" * (f"({status})" not in heading)
             if row["statistic"] == FAILURE_RATE:
                 yield f"{heading} depends on the data{status}, and its mean is shown."
@@ -91,10 +92,8 @@ def cells_table(
 ) -> str:
     """A row for each of these rows of `Run.with_bounds`."""
     names, checks = checked_labels(labels), annotated(checks)
-    measured, legends = (
-        measurements.quantities(cells),
-        dict(zip(checks["claim"], checks["legend"], strict=True)),
-    )
+    measured = measurements.quantities(cells)
+    legends = dict(zip(checks["claim"], checks["legend"], strict=True))
     if columns is None:
         of_claims = {f"{name}_estimate" for name in legends}
         main = [name for name in measurements.main_quantities(cells) if name not in of_claims]
@@ -102,9 +101,7 @@ def cells_table(
         main = main[2:] if "hypothesis_stability" in main else main
         columns = [*measurements.setting_columns(cells), *main, *["gamma"] * measurements.has(cells, "gamma")]
     ends = {name + suffix for name in measured for suffix in SUFFIXES}
-    columns = _chosen(
-        columns, (key for key in cells.columns if key not in ends), "columns of Run.cells or claims"
-    )
+    columns = _chosen(columns, (key for key in cells if key not in ends), "columns of Run.cells or claims")
     shown = [name for name in columns if name in ("gamma", *measured)]
     cells = cells.assign(**{key: cells[key].replace(names) for key in ("label", "population", "loss")})
     cells["note"] = cells["note"].map(measurement_note)
@@ -130,9 +127,8 @@ def cells_table(
         else:
             entries = list(map(_setting, cells[name]))
         is_numeric = all(isinstance(value, Real) for value in cells[name])
-        table.append(
-            Column({name: heading, **legends, **names}[name], entries, is_numeric, name not in shown)
-        )
+        heading = {name: heading, **legends, **names}[name]
+        table.append(Column(heading, entries, is_numeric, name not in shown))
 
     notes = list(measurements.notes(cells, shown)) if shown else []
     if any(f"{name}_low" in cells for name in shown):
@@ -160,18 +156,13 @@ def verdicts_table(
     def status(tally: Tally) -> str:
         if tally.is_false_in_general:
             return FALSE_IN_GENERAL
-        row = tally.wording
-        text = "false" if row["known_false"] else BASES[row["basis"]].mark or "proved"
-        return text + "†" * (row["basis"] in ("claimed_gamma", "quoted_at_claimed"))
+        is_claimed = tally.wording["basis"] in ("claimed_gamma", "quoted_at_claimed")
+        return _status(tally.wording, "false") + "†" * is_claimed
 
     statuses = list(map(status, found))
+    titles = [names.get(each.claim, each.wording["claim_label"]) for each in found]
     table = [
-        Column(
-            "claim",
-            [escaped(names.get(each.claim, each.wording["claim_label"])) for each in found],
-            False,
-            True,
-        ),
+        Column("claim", list(map(escaped, titles)), False, True),
         Column("status", list(map(escaped, statuses)), False, True),
         *(Column(verdict, [f"{each.counts[verdict]:,}" for each in found], True) for verdict in VERDICTS),
         Column("bound / measured", [escaped(each.looseness) or "--" for each in found], True),

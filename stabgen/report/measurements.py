@@ -6,15 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from stabgen.report.grid import as_text, as_texts, describe_settings
-from stabgen.report.names import (
-    WITH_CHANGE,
-    WITHOUT_LOSS,
-    axis_name,
-    change_name,
-    loss_name,
-    quantity_name,
-)
+from stabgen.report.grid import as_text, as_texts, described, telling_apart
+from stabgen.report.names import WITH_CHANGE, WITHOUT_LOSS, axis_name, change_name, loss_name, quantity_name
 from stabgen.report.rounding import estimate_text
 from stabgen.report.tally import CLEAR
 from stabgen.simulation.summary import LEADING, RISKS, SUFFIXES, TRAILING
@@ -22,15 +15,11 @@ from stabgen.text import counted, joined, number, shortened, upper_bound
 from stabgen.validation import ArgumentError
 
 # An upper bound is rounded up, and a lower estimate down.
-SIDES = {
-    "gamma": "up",
-    "l2_bound": "up",
-    "proved_distance": "up",
-    "observed_gamma": "down",
-    "attained_gamma": "down",
-}
+SIDES = dict.fromkeys(("gamma", "l2_bound", "proved_distance"), "up")
+SIDES |= dict.fromkeys(("observed_gamma", "attained_gamma"), "down")
 MAX_OWN = 6
 PICK_SETTINGS = ("m", "epsilon", "delta", "selector")
+Table = tuple[list[str], list[list[str]]]
 
 
 def swept_keys(cells: pd.DataFrame) -> list[str]:
@@ -88,23 +77,14 @@ def chosen_rows(whole: pd.DataFrame, cells: pd.DataFrame | None) -> pd.DataFrame
 def setting_columns(cells: pd.DataFrame) -> list[str]:
     """The columns that say which cell a row is: the learner, n, and whatever else varies within a learner."""
     optional = [*swept_keys(cells), "loss", "gamma_source", "m", "trials", "test_size", "loss_bound", "study"]
-    texts = {key: list(map(as_text, cells[key].tolist())) for key in ("label", "population", "n", *optional)}
-    named = ["label", *["population"] * (len(set(texts["population"])) > 1)]
-
-    def distinct(*keys: str) -> int:
-        return len(set(zip(*(texts[key] for key in (*keys, "n")), strict=True)))
-
-    for key in optional:
-        if distinct(*named, key) > distinct(*named):
-            named.append(key)
-    return [*named, "n"]
+    texts = as_texts(cells, dict.fromkeys(["n", "label", "population", *optional]))
+    named = ["n", "label", *["population"] * (texts["population"].nunique() > 1)]
+    return [*telling_apart(texts, named, optional)[1:], "n"]
 
 
 def cell_names(cells: pd.DataFrame, ignoring: Sequence[str] = ()) -> "pd.Series[str]":
     """Such as "ridge, lam = 0.1, n = 100"."""
-    texts = as_texts(cells, (key for key in setting_columns(cells) if key not in ignoring))
-    names = [describe_settings({str(k): text for k, text in row.items()}) for row in texts.to_dict("records")]
-    return pd.Series(names, cells.index)
+    return described(as_texts(cells, (key for key in setting_columns(cells) if key not in ignoring)))
 
 
 def column_name(cells: pd.DataFrame, column: str) -> str:
@@ -116,15 +96,12 @@ def column_name(cells: pd.DataFrame, column: str) -> str:
 
 def shown_parts(row: Any, quantity: str, intervals: bool) -> dict[str, Any]:
     """The arguments of `rounded` for a quantity with its interval, or else with its standard error."""
-    parts = {
-        key: row.get(f"{quantity}_{key}", math.nan) for key in (("low", "high") if intervals else ("se",))
-    }
+    ends = ("low", "high") if intervals else ("se",)
+    parts = {end: row.get(f"{quantity}_{end}", math.nan) for end in ends}
     return {"estimate": row[quantity], **parts, "side": SIDES.get(quantity, "")}
 
 
-def table(
-    cells: pd.DataFrame, shown: Sequence[str], intervals: bool = False
-) -> tuple[list[str], list[list[str]]]:
+def table(cells: pd.DataFrame, shown: Sequence[str], intervals: bool = False) -> Table:
     """The header, and a row of text for each cell: its settings, then the quantities ``shown``."""
     settings = setting_columns(cells)
     rows = [

@@ -10,6 +10,7 @@ from stabgen.validation import ArgumentError
 _SYMBOLS = {"epsilon": "ε", "delta": "δ", "gamma": "γ", "claimed_gamma": "claimed γ"}
 # A run's observed gamma is the measure's largest change, halved where the row was replaced.
 _QUANTITIES = {each.name: each.title for each in MEASURES} | {
+    **_SYMBOLS,
     "observed_gamma": "observed γ",
     "l2_bound": "L2 bound",
     "gap_quantile": "1 − δ quantile",
@@ -82,11 +83,7 @@ def axis_name(axis: str) -> str:
 
 
 def quantity_name(quantity: str) -> str:
-    return (
-        _QUANTITIES.get(quantity)
-        or _SYMBOLS.get(quantity)
-        or quantity.replace("_", " ").replace(" gamma", " γ")
-    )
+    return _QUANTITIES.get(quantity) or quantity.replace("_", " ").replace(" gamma", " γ")
 
 
 def statistic_name(statistic: str) -> str:

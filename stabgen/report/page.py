@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import re
-import struct
 import warnings
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,7 @@ from stabgen.text import counted, number, shortened
 
 MAX_ILLUSTRATED_STUDIES = 40
 _STUDIES_PER_JOB = 8
-_FIGURE_IN_PAGE = re.compile(rb'<figure id="([a-z0-9-]+_[a-z0-9-]+)"')
+_FIGURE_IN_PAGE = re.compile('<figure id="([a-z0-9-]+_[a-z0-9-]+)"')
 
 
 class SavedFigure(NamedTuple):
@@ -33,8 +32,6 @@ class SavedFigure(NamedTuple):
     caption: str
     has_bounds: bool
     base64: str = ""
-    width: int = 0
-    height: int = 0
     failure: str = ""
 
 
@@ -51,8 +48,6 @@ def write_report(folder: Path, results: RunResults, *, jobs: int = 1) -> Path:
     shown = {name: [picture for picture in each if picture is not lead] for name, each in pictures.items()}
     html = _template().render(
         results=results,
-        description=results.config.get("description"),
-        cells=len(results.cells),
         datasets=int((results.cells["trials"] * results.cells["m"]).sum()),
         headline=findings.headline(results) if results.studies else "",
         lead=lead,
@@ -66,13 +61,11 @@ def write_report(folder: Path, results: RunResults, *, jobs: int = 1) -> Path:
         sections=[_section(study, results, shown.get(study.name)) for study in results.studies],
         config=_as_yaml(results.config),
     )
-    earlier = {
-        stem.decode() for stem in _FIGURE_IN_PAGE.findall(page.read_bytes() if page.is_file() else b"")
-    }
+    earlier = _FIGURE_IN_PAGE.findall(page.read_text("utf-8", "replace")) if page.is_file() else []
     with replacing(page) as temporary:
         temporary.write_text(html, encoding="utf-8", errors="replace")
     drawn = {picture.stem for each in pictures.values() for picture in each if not picture.failure}
-    for stem in earlier - drawn:
+    for stem in set(earlier) - drawn:
         for suffix in figures.FORMATS:
             (figure_folder / f"{stem}.{suffix}").unlink(missing_ok=True)
     return page
@@ -128,20 +121,15 @@ def _pictures(results: RunResults, folder: Path, font: Path, jobs: int) -> dict[
 
 def _draw(folder: Path, font: Path, drawing: tuple[str, figures.FigureSpec]) -> tuple[str, SavedFigure]:
     study, spec = drawing
-    stem = f"{figures.slug(study)}_{spec.kind}"
+    picture = SavedFigure(f"{figures.slug(study)}_{spec.kind}", spec.caption, spec.has_bounds)
     try:
         files = figures.render(spec, font)
     except Exception as error:
-        cause = shortened(f"{type(error).__name__}: {error}", 300)
-        return study, SavedFigure(stem, spec.caption, spec.has_bounds, failure=cause)
+        return study, picture._replace(failure=shortened(f"{type(error).__name__}: {error}", 300))
     for suffix, content in files.items():
-        with replacing(folder / f"{stem}.{suffix}") as temporary:
+        with replacing(folder / f"{picture.stem}.{suffix}") as temporary:
             temporary.write_bytes(content)
-    png = files["png"]
-    width, height = struct.unpack(">II", png[16:24])
-    return study, SavedFigure(
-        stem, spec.caption, spec.has_bounds, base64.b64encode(png).decode(), width, height
-    )
+    return study, picture._replace(base64=base64.b64encode(files["png"]).decode())
 
 
 def _as_yaml(config: dict[str, Any]) -> str:
@@ -162,7 +150,6 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, counted=counted, tallies=tally.tallies)
-    environment.globals.update(
-        claim_pair=claim_pair, VERDICTS=VERDICTS, BASES=BASES, FAILURE_NOTE=tables.FAILURE_NOTE
-    )
+    environment.globals.update(claim_pair=claim_pair, VERDICTS=VERDICTS, BASES=BASES)
+    environment.globals.update(FAILURE_NOTE=tables.FAILURE_NOTE, PIXELS=figures.PIXELS)
     return environment.get_template("report.html.jinja")

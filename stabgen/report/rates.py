@@ -66,9 +66,8 @@ def power_law(x: Floats, values: Floats, errors: Floats, correlation: Floats) ->
         """Each point's relative residual and error. A noisy value's logarithm would be biased."""
         line = design @ law
         level = np.exp(line.clip(-300, 300))
-        return np.where(is_precise, logs - line, values / level - 1), np.where(
-            is_precise, relative, errors / level
-        )
+        residuals = np.where(is_precise, logs - line, values / level - 1)
+        return residuals, np.where(is_precise, relative, errors / level)
 
     law = np.polyfit(design[is_clear, 1], logs[is_clear], 1, w=1 / relative[is_clear])[::-1]
     if not is_precise.all():
@@ -93,10 +92,8 @@ def power_law(x: Floats, values: Floats, errors: Floats, correlation: Floats) ->
             worst = off[np.abs(residuals / spread).argmax()]
             notes.insert(0, f"No power law fits: a point is {number(100 * worst)}% off the line.")
         elif (has_place & ~used).any():
-            fits, notes = (
-                False,
-                ["No power law fits: a cell that was left out is far below the line.", *notes],
-            )
+            fits = False
+            notes.insert(0, "No power law fits: a cell that was left out is far below the line.")
     with np.errstate(over="ignore"):
         return Rate(float(law[1]), error, float(np.exp(law[0])), points, fits, " ".join(notes))
 

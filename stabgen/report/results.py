@@ -95,11 +95,8 @@ class RunResults:
             marks = rates["basis"].map({"claimed_gamma": " (at a claimed γ)"}).fillna("")
             rates = rates.assign(title=list(map("".join, zip(rates["title"], marks, strict=True))))
             means = [claim + end for claim in rates["claim"].unique() for end in ("", *SUFFIXES)]
-            cells, grid = (
-                cells.drop(columns=means, errors="ignore"),
-                CellGrid(checks) if len(checks) else None,
-            )
-            found.append(Study(str(name), text, cells, grid, rates))
+            grid = CellGrid(checks) if len(checks) else None
+            found.append(Study(str(name), text, cells.drop(columns=means, errors="ignore"), grid, rates))
         return found
 
     @cached_property

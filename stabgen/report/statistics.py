@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.report import style
 from stabgen.report.curves import without_rounding
-from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, loss_suffix
+from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, described, loss_suffix
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.names import UNCERTAINTY, axis_name, statistic_name
 from stabgen.report.scales import XPositions, set_axis, set_x_axis
@@ -146,7 +146,7 @@ def _colour_groups(grid: CellGrid, lines: dict[str, Any], ignoring: list[str]) -
         return {name: [cells] for name, cells in lines.items()}
     for axis in sorted(grid.axes, key=lambda axis: axis != "loss"):
         if axis not in ignoring and grid.texts[axis].nunique() <= len(COLOURS):
-            labels = grid.labels([axis])
+            labels = described(grid.texts[[axis]])
             groups: dict[str, Lines] = {}
             for cells in lines.values():
                 groups.setdefault(labels[cells[0]] or "others", []).append(cells)

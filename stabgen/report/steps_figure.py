@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from stabgen.report import style
 from stabgen.report.checks import claim_pair
-from stabgen.report.grid import as_texts, cell_notes, describe_settings, loss_text
+from stabgen.report.grid import as_texts, cell_notes, described, loss_text
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.measurements import chosen_rows, setting_columns, swept_keys
 from stabgen.report.scales import set_lanes
@@ -95,7 +95,8 @@ def draw_steps(
     ax, keys = panel.ax, dict.fromkeys(settings)
     texts = as_texts(cells, keys)
     varying = [key for key in keys if texts[key].nunique() > 1]
-    heights, is_proved = np.arange(len(STEPS)), cells["gamma_source"] == "proved"
+    legend, heights = described(texts[varying]), np.arange(len(STEPS))
+    is_proved = cells["gamma_source"] == "proved"
     # A marker must be large enough to show whether it is filled.
     sizes: dict[str, Any] = {"markersize": 3.5 if panel.compact else 5.5, "linewidth": 1.1}
     for index, cell in enumerate(factors.index):
@@ -104,7 +105,7 @@ def draw_steps(
         if is_proved[cell]:
             ax.plot(values[:2], heights[:2], linestyle="none", **look)
         if varying:
-            panel.series.append((line, describe_settings({key: str(texts.at[cell, key]) for key in varying})))
+            panel.series.append((line, legend[cell]))
 
     sources = set(cells["gamma_source"]) - {"none"}
     gamma = f"{sources.pop()} γ" if len(sources) == 1 else "given γ"
@@ -119,10 +120,9 @@ def draw_steps(
         (Line2D([], [], color=DARK, marker="o", markerfacecolor=fill, linestyle="none"), text)
         for fill, text in [*kinds, ("white", "no guarantee")]
     ]
-    shared = {key: str(texts[key].iloc[0]) for key in keys if key not in (*varying, "loss")}
+    shared = described(texts.drop(columns=[*varying, "loss"])).iloc[0]
     omitted = f"not drawn, for want of a clear measurement: {counted(left_out, 'cell')}" * bool(left_out)
-    loss = loss_text(cells, panel.renamed)
-    facts = [describe_settings(shared), loss, *cell_notes(cells, with_change=True), omitted]
+    facts = [shared, loss_text(cells, panel.renamed), *cell_notes(cells, with_change=True), omitted]
     panel.notes = ["; ".join(filter(None, facts))]
     xlabel = "times the mean squared gap" if panel.compact else "multiple of the measured mean squared gap"
     return panel.finish("Why the bound is loose", xlabel, "")

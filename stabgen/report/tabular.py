@@ -26,34 +26,20 @@ _COMMANDS = {
     "ΓΔΘΛΞΠΣΦΨΩ": "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
     "±×≤≥≈∞·ℓµ†‡→\\~": "pm times leq geq approx infty cdot ell mu dagger ddagger to backslash sim",
 }
-_MATH = {
-    character: name
-    for characters, names in _COMMANDS.items()
-    for character, name in zip(characters, names.split(), strict=True)
-}
+_MATH = dict(zip("".join(_COMMANDS), " ".join(_COMMANDS.values()).split(), strict=True))
+_LETTERS = dict(zip("ßæÆœŒøØłŁı", ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i"], strict=True))
 _ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_"},
     **{character: f"${character}$" for character in "<>|"},
     **{character: character for character in "[*"},
     **{character: f"$\\{name}$" for character, name in _MATH.items()},
-    **dict(
-        zip(
-            "ßæÆœŒøØłŁı",
-            (f"{{\\{name}}}" for name in ["ss", "ae", "AE", "oe", "OE", "o", "O", "l", "L", "i"]),
-            strict=True,
-        )
-    ),
+    **{character: f"{{\\{name}}}" for character, name in _LETTERS.items()},
     **{"{": r"$\{$", "}": r"$\}$", "^": r"\^{}", "`": r"\`{}", '"': "{''}", "−": "$-$"},
     **{"§": r"$\S$", "′": "$'$", "√": r"$\surd$"},
     **{"–": "{--}", "—": "{---}", "‘": "{`}", "’": "{'}", "“": "{``}", "”": "{''}"},
 }
-_ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
 _SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 
 
@@ -111,11 +97,8 @@ class Column:
 
 def _width(entry: str) -> float:
     """Roughly, and rather too much, in points at the normal size."""
-    entry = re.sub(
-        r" ?\\(pm|times) ?",
-        "n+",
-        re.sub(r"\\textsuperscript|(?<=\$)-|[${}^]", lambda m: "+" * (m[0] == "-"), entry),
-    )
+    entry = re.sub(r"\\textsuperscript|(?<=\$)-|[${}^]", lambda found: "+" * (found[0] == "-"), entry)
+    entry = re.sub(r" ?\\(pm|times) ?", "n+", entry)
     return sum(_WIDTHS.get(each, 5.0) for each in re.sub(r"\\[a-zA-Z]+", "A", entry.replace(r"\_", "_")))
 
 
@@ -164,12 +147,9 @@ def _part(columns: list[Column], rows: slice, share: float, notes: list[str]) ->
         kinds += side
         stacked = r"\strut\\".join(lines)
         header.append(rf"\shortstack[{side}]{{{stacked}}}" if len(lines) > 1 else stacked)
-        box = (
-            rf"\parbox[t]{{{share * column.width:.0f}pt}}{{\raggedright %s\strut}}"
-            if column.is_wrapped
-            else "%s"
-        )
-        entries.append([box % each for each in column.entries[rows]])
+        box = rf"\parbox[t]{{{share * column.width:.0f}pt}}{{\raggedright %s\strut}}"
+        form = box if column.is_wrapped else "%s"
+        entries.append([form % each for each in column.entries[rows]])
     return "\n".join(
         [
             rf"\begin{{tabular}}{{{kinds}}}",

@@ -24,12 +24,8 @@ def looseness(rows: pd.DataFrame) -> "pd.Series[float]":
     estimate, bound = (rows[name].to_numpy(float) for name in ("estimate", "bound"))
     with np.errstate(all="ignore"):
         factors = bound / estimate
-    usable = (
-        is_above_zero(rows).to_numpy(bool)
-        & (without_rounding(estimate) > 0)
-        & (bound > 0)
-        & (factors < np.inf)
-    )
+    is_clear = is_above_zero(rows).to_numpy(bool) & (without_rounding(estimate) > 0)
+    usable = is_clear & (bound > 0) & (factors < np.inf)
     return pd.Series(factors[usable], rows.index[usable])
 
 
@@ -78,9 +74,8 @@ def tallies(checks: pd.DataFrame, claims: Iterable[str] | None = None) -> list[T
     for claim in wordings if claims is None else claims:
         own = names == claim
         counts = {verdict: int((verdicts[own] == verdict).sum()) for verdict in VERDICTS}
-        found.append(
-            Tally(claim, counts, factors[own & is_loose], wordings.get(claim, {}), bool(is_false[own].any()))
-        )
+        wording = wordings.get(claim, {})
+        found.append(Tally(claim, counts, factors[own & is_loose], wording, bool(is_false[own].any())))
     return found
 
 

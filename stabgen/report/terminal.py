@@ -14,23 +14,8 @@ from stabgen.report.steps import step_sentences
 from stabgen.report.tally import by_basis, tallies, violations
 from stabgen.text import joined, shortened, wrapped
 
-_SPELLINGS = str.maketrans(
-    {
-        **{"γ": "gamma", "β": "beta", "δ": "delta", "ε": "epsilon", "∞": "inf", "±": "+-", "≤": "<="},
-        **{
-            "≥": ">=",
-            "×": "x",
-            "√": "sqrt",
-            "²": "^2",
-            "−": "-",
-            "–": "-",
-            "’": "'",
-            "′": "'",
-            "“": '"',
-            "”": '"',
-        },
-    }
-)
+_ASCII = "gamma beta delta epsilon inf +- <= >= x sqrt ^2 - - ' ' \" \""
+_SPELLINGS = str.maketrans(dict(zip("γβδε∞±≤≥×√²−–’′“”", _ASCII.split(), strict=True)))
 _POWER = re.compile("(×?)10([⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)")
 _EXPONENTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
@@ -42,11 +27,8 @@ def _spelt(text: str) -> str:
     '2 gamma <= 2.5e-7 +- 1e8'
     """
     text = _POWER.sub(lambda found: f"{'' if found[1] else '1'}e{found[2].translate(_EXPONENTS)}", text)
-    return (
-        re.sub(r"(?<=\d)(?=γ)", " ", text.replace("√n", "√(n)"))
-        .translate(_SPELLINGS)
-        .replace("Vondrák", "Vondrak")
-    )
+    text = re.sub(r"(?<=\d)(?=γ)", " ", text.replace("√n", "√(n)"))
+    return text.translate(_SPELLINGS).replace("Vondrák", "Vondrak")
 
 
 def _paragraphs(*texts: str) -> str:
@@ -104,9 +86,8 @@ def _verdicts(checks: pd.DataFrame, basis: str) -> str:
         number = f" {tally.wording['number']}" * bool(tally.wording["number"])
         name = shortened(tally.claim, 40) + number + " *" * tally.wording["known_false"]
         name += f" ({FALSE_IN_GENERAL})" * tally.is_false_in_general
-        rows.append(
-            [name, *(f"{count:,}" if count else "-" for count in tally.counts.values()), tally.looseness]
-        )
+        cells = (f"{count:,}" if count else "-" for count in tally.counts.values())
+        rows.append([name, *cells, tally.looseness])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip("<>>>><", widths, strict=True))
     lines = [f"{_spelt(BASES[basis].heading)} (cells with each verdict)", layout.format(*rows[0]).rstrip()]
