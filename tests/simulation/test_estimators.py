@@ -92,8 +92,9 @@ def test_a_files_true_and_false_are_flags(tmp_path, positive):
     always = DummyClassifier(strategy="constant", constant=np.array([True]))
     population = {"name": "table", "path": str(path), "target": "late", "positive": positive}
     assert simulate(population, always, n=60, trials=30).true_risk == pytest.approx(2 / 3)
-    model = stabgen.certify(path, "late", estimator=always, positive=positive, independent=True).model
-    assert str(model.predict({"x": [1]})[0]) == "True"
+    for method in ("holdout", "out_of_bag"):
+        options = {"estimator": always, "positive": positive, "method": method, "independent": True}
+        assert stabgen.certify(path, "late", **options).model.predict({"x": [1]}).tolist() == ["True"]
 
 
 def test_an_estimator_that_lists_categorical_columns_gets_them(table):

@@ -111,7 +111,7 @@ class Options:
         spec = self._spec(task, "subbagging", {"estimator": self.estimator})
         # Our own regressors have no intercept, and do best on a target from -1 to 1.
         takes_codes = has_proof(self.estimator) and getattr(self.estimator, "target_bound", 0) in (None, 1)
-        target = None if takes_codes else task.split.target
+        target = None if takes_codes else task.given_target
 
         def bagged(delta: float) -> Certified:
             action = (
@@ -160,7 +160,7 @@ class Options:
             raise ArgumentError(f"params.{name}", params[name], f"given as {option(name)}, not among params")
         spec = replace(spec, given={**spec.given, **params})
         if task.classifies and is_classifier(params.get("estimator")):
-            spec = replace(spec, base_target=split.target)
+            spec = replace(spec, base_target=task.given_target)
         is_users = isinstance(spec.template, LearnerEstimator)
         # Of a score's losses, only the ramp is never below the error rate.
         loss = "ramp" if task.classifies and is_users and "stability" in spec.learner.methods else self.loss

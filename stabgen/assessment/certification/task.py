@@ -1,7 +1,7 @@
 """What the methods of certification share: the table's split, a model to train, and a bound's record."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from stabgen.assessment.estimator_specs import EstimatorSpec
 from stabgen.data.inputs import EncodedColumns, Inputs, RawColumns
 from stabgen.data.pilot import Split
 from stabgen.data.preprocessing import Encoder
-from stabgen.data.targets import NumericTarget
+from stabgen.data.targets import NumericTarget, Target
 from stabgen.guarantees import Certificate
 from stabgen.validation import Floats, Integers
 
@@ -31,6 +31,13 @@ class Task:
     kinds: Integers
     raw_names: list[str] | None = None
     frame_labels: Mapping[str, Any] | None = None
+
+    @property
+    def given_target(self) -> Target:
+        """The target with the labels that a user's estimator gets."""
+        if isinstance(target := self.split.target, NumericTarget):
+            return target
+        return replace(target, labels=tuple(target.for_estimator(self.split.table).tolist()))
 
     @property
     def classifies(self) -> bool:
