@@ -372,6 +372,22 @@ def test_a_run_resumes_unless_the_module_was_edited(tmp_path):
     assert not np.allclose(edited[:30], first)
 
 
+def test_a_run_sweeps_the_keywords_of_a_module(tmp_path):
+    def make(features, outputs, width):
+        return nn.Sequential(nn.Linear(features, width), nn.Linear(width, outputs))
+
+    def first_layer(model, X, y):
+        return model.module[0].out_features
+
+    widths = {"sweep": [2, {"of_n": {"scale": 0.5, "power": 1}}]}
+    learner = {"name": "network", "module": make, "params": {"width": widths}, "epochs": 1}
+    config = {"population": "synthetic", "learner": learner, "n": 10, "trials": 30}
+    stabgen.run(config | {"quantities": [first_layer]}, tmp_path, report=False)
+    assert stabgen.load(tmp_path).cells.first_layer.tolist() == [2, 5]
+    with pytest.raises(ValueError, match="further keywords for a module"):
+        stabgen.simulate("synthetic", {"name": "network", "params": {"width": 2}}, n=10)
+
+
 def test_samplers_frames_audits_and_plain_fits():
     learner = {"name": "network", "hidden": [5, 5], "epochs": 1}
     assert (

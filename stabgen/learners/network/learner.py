@@ -1,9 +1,10 @@
 """The learner ``network``: its settings, and what it needs of a population."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from inspect import signature
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -19,6 +20,7 @@ from stabgen.learners.as_estimator import AsEstimator
 from stabgen.learners.base import SCALE, BuiltIn
 from stabgen.learners.losses import MARGIN_LOSSES
 from stabgen.learners.row_losses import checked_loss
+from stabgen.learners.scaling import for_function
 from stabgen.validation import NON_NEGATIVE, ArgumentError, Floats, Integers, Range, one_of, whole_numbers
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ _MODULE = "a function f(features, outputs) that returns a torch.nn.Module"
 class Network(BuiltIn):
     """``epochs`` passes of SGD or Adam over shuffled batches, on the mean cross-entropy or squared error.
 
-    The network has ReLU layers of the sizes ``hidden``, or is what ``module(features, outputs)`` returns.
+    The network has ReLU layers of the sizes ``hidden``, or is ``module(features, outputs, **params)``.
     It is scored as a user's estimator is, under any loss, and nothing is proved about it.
     """
 
@@ -46,6 +48,7 @@ class Network(BuiltIn):
 
     hidden: Sequence[int] | int | None = None
     module: Any = None
+    params: Mapping[str, Any] | None = None
     objective: str | None = None
     epochs: int = 8
     batch_size_: int = 10
@@ -77,6 +80,8 @@ class Network(BuiltIn):
         settle("batch_size_", whole_numbers(1, 10**9).integer("batch_size", self.batch_size_))
         settle("step_size", self.step_size or _STEP_SIZES[self.optimizer])
         settle("loss", checked_loss(self.loss))
+        if self.params is not None and not (self.module and isinstance(self.params, Mapping)):
+            raise ArgumentError("params", self.params, "a mapping of further keywords for a module")
         if isinstance(self.module, str):
             require("torch", extra="torch")  # before the user's file fails to import it
             settle("module", locate("module", self.module, _MODULE))
@@ -127,8 +132,9 @@ class Network(BuiltIn):
         if sum(a * b for a, b in pairwise([sizes[0], *hidden, sizes[1]])) > _MAX_WEIGHTS:
             raise ArgumentError("hidden", self.hidden, f"layers with at most {_MAX_WEIGHTS:,} weights in all")
         options = {"lr": self.step_size, "weight_decay": self.weight_decay}
+        params = for_function(dict(self.params), signature(self.module).parameters) if self.params else {}
         trainer = training.Trainer(
-            make=partial(self.module or partial(training.perceptron, hidden), *sizes),
+            make=partial(self.module or partial(training.perceptron, hidden), *sizes, **params),
             classes=classes,
             epochs=self.epochs,
             batch_size=self.batch_size_,
@@ -144,7 +150,8 @@ class Network(BuiltIn):
         except Exception as error:
             cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
             raise ValueError(
-                f"The module {name_of(self.module)} cannot be used: {cause.rstrip('.')}."
+                f"The module {name_of(self.module)} cannot be used: {cause.rstrip('.')}. "
+                f"It was called with (features, outputs) = {sizes}."
             ) from error
         # Weights, gradients and the optimiser's state; a batch's activations; the rows; and the results.
         each = 16 * size.state + 3 * size.row * min(n, self.batch_size_) + 32 * n + 80 * len(y)
