@@ -17,6 +17,8 @@ Integers = NDArray[np.int64]
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 80
+# What other libraries call our settings. No likeness of spelling would find these.
+_OUR_WORDS = {"lr": "step_size", "learning_rate": "step_size"}
 
 
 class ArgumentError(ValueError):
@@ -107,6 +109,8 @@ def suggestion(value: object, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     typed = str(value)[:200].casefold()
     near = [name for name in by_folded if name.endswith(f".{typed}")][:3]
+    ours = _OUR_WORDS.get(typed.rpartition(".")[2])
+    near = near or [name for name in by_folded if name.rpartition(".")[2] == ours]
     near = near or difflib.get_close_matches(typed, by_folded, n=3)
     return f"Did you mean {' or '.join(repr(by_folded[name]) for name in near)}?" if near else ""
 

@@ -121,7 +121,8 @@ class RunDirectory:
 
     def read_manifest(self) -> Manifest:
         if not self._is_ours():
-            raise ArgumentError("The folder", str(self.path), "a run directory, made by 'stabgen run'")
+            allowed = "a run directory, made by 'stabgen run' (by default, results/runs/NAME)"
+            raise ArgumentError("The folder", str(self.path), allowed)
         if (manifest := self.last_run()) is None:
             raise ValueError(
                 f"{self.manifest} is missing or damaged. Repeat the 'stabgen run' command, which restores it "

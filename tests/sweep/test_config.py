@@ -180,6 +180,7 @@ def test_listed_learners_of_one_name_are_told_apart():
         ({"delta": 1}, "delta must be a number strictly between 0 and 1; got 1"),
         ({"epsilon": math.nan}, "epsilon must be .*got nan"),
         ({"selector": ["exponential", "best"]}, "selector must be one of exponential"),
+        ({"learner": {"name": "sgd", "lr": 0.1}}, "Did you mean 'step_size'"),
         ({"learner": "maen"}, "learner.name must be one of .*Did you mean 'mean'"),
         ({"learner": []}, "learner must be one value"),
         ({"learner": 3}, "learner must be a mapping with a name"),
