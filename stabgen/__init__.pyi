@@ -32,7 +32,7 @@ from .simulation.claims import Claim as Claim
 from .simulation.conjectures import refute as refute
 from .simulation.registry import make_learner as make_learner
 from .simulation.simulating import simulate as simulate
+from .sweep.loading import load as load
 from .sweep.results import Run as Run
-from .sweep.results import load as load
 
 __version__: str

@@ -1,7 +1,6 @@
 """``stabgen audit``."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -68,18 +67,12 @@ _AUDIT_OPTIONS = ("on", "loss", "loss_bound", "margin", "claimed_gamma", "label"
 @click.option(
     "--jobs", "-j", "n_jobs", type=int, default=1, show_default=True, help="Workers; -1 for every core."
 )
-@click.option(
-    "--plot",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Draw each row's change into a .png, .pdf or .svg.",
-)
-@click.option(
-    "--plot-tail", type=click.Path(path_type=Path), metavar="FILE", help="Draw the tail of the changes."
-)
+@figure_files.option("each row's change")
+@figure_files.option("the tail of the changes", "--plot-tail")
 @overwrite_option
 @json_option
 @shared.reader_options
+@shared.spelling_flags()
 def command(path: str, target: str, probes: str | None, as_json: bool, overwrite: bool, **given: Any) -> None:
     """Measure how far one row of TABLE moves an estimator's loss or predictions.
 
@@ -114,33 +107,29 @@ def command(path: str, target: str, probes: str | None, as_json: bool, overwrite
     if isinstance(estimator, dict):  # a learner gets what our own estimators get
         taker = Learner() if task == "classification" else None
     X, y = whole.rows_for(taker)
-    is_scaled, points, clipped = (
-        whole.target.kind == "numeric" and y.tolist() == whole.y.tolist(),
-        None,
-        list[str](),
-    )
+    is_scaled = whole.target.kind == "numeric" and y.tolist() == whole.y.tolist()
+    points, clipped = None, list[str]()
     if probes is not None:
         with shared.reading(probes, {}, like=table.template_for(target)) as other:
             points = whole.rows_for(taker, other)
             clipped = _check_probe_targets(whole.target, other, is_scaled)
     options = {name: given[name] for name in _AUDIT_OPTIONS}
-    with shared.spelling_flags():
-        result = audit(estimator, X, y, probes=points, rows=_rows(given["rows"], len(y)), **options)
-        prepared = [_PREPARED] * (list(getattr(X, "columns", ())) != whole.features)
-        result = replace(result, notices=(*result.notices, *prepared, *[_SCALED] * is_scaled, *clipped))
-        # The matrix may be too large to keep, and that must not lose the rest of the audit.
-        shares = {}
-        try:
-            shares = {f"{size:g}": result.tail(size) for size in tails}
-            for name, file in plots.items():
-                figure_files.draw(file, getattr(result, name), inches=(6.4, 4.6), overwrite=overwrite)
-        finally:
-            if as_json:
-                print_json({**result.to_dict(), "tail": shares, "lines": whole.table.lines.tolist()})
-            else:
-                click.echo(result.describe([f"{table.row_unit} {line}" for line in whole.table.lines]))
-                for size, share in shares.items():
-                    click.echo(f"Share of changes in the {result.quantity} above {size}: {share:.4g}")
+    result = audit(estimator, X, y, probes=points, rows=_rows(given["rows"], len(y)), **options)
+    prepared = [_PREPARED] * (list(getattr(X, "columns", ())) != whole.features)
+    result = replace(result, notices=(*result.notices, *prepared, *[_SCALED] * is_scaled, *clipped))
+    # The matrix may be too large to keep, and that must not lose the rest of the audit.
+    shares = {}
+    try:
+        shares = {f"{size:g}": result.tail(size) for size in tails}
+        for name, file in plots.items():
+            figure_files.draw(file, getattr(result, name), inches=(6.4, 4.6), overwrite=overwrite)
+    finally:
+        if as_json:
+            print_json({**result.to_dict(), "tail": shares, "lines": whole.table.lines.tolist()})
+        else:
+            click.echo(result.describe([f"{table.row_unit} {line}" for line in whole.table.lines]))
+            for size, share in shares.items():
+                click.echo(f"Share of changes in the {result.quantity} above {size}: {share:.4g}")
 
 
 def _estimator(name: str, params: dict[str, Any]) -> Any:
@@ -185,9 +174,8 @@ def _check_probe_targets(target: Any, probes: Any, is_scaled: bool) -> list[str]
     if target.kind == "numeric":
         values = probes.numbers(name)
         outside = int(((values < target.low) | (values > target.high)).sum())
-        return [f"The targets of {outside:,} probe(s) lie outside that range, and were clipped."] * (
-            is_scaled and outside > 0
-        )
+        notice = f"The targets of {outside:,} probe(s) lie outside that range, and were clipped."
+        return [notice] * (is_scaled and outside > 0)
     column = probes.labels(name)
     unknown = [label for key, label in zip(column.keys, column.values, strict=True) if key not in target.keys]
     # With --positive, the first class is every other label.

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from stabgen.cli import figure_files
-from stabgen.cli.outputs import finite, json_option, overwrite_option, print_json
+from stabgen.cli.outputs import json_option, overwrite_option, print_json
 
 _DEFAULT_DELTA = 0.05
 _SCHEDULE = re.compile(r"(?P<scale>[^/]+)(?:/(?:(?P<root>sqrt\(n\))|(?P<n>n)(?:\^(?P<power>\d*\.?\d+))?))?")
@@ -133,11 +133,7 @@ def _draw(ax: Any, results: Results, schedules: dict[str, _Schedule]) -> None:
     "--bibtex", is_flag=True, help="Print only references: of the answer, of --bound, or of every bound."
 )
 @json_option
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Draw the bounds against n into this .png, .pdf or .svg file.",
-)
+@figure_files.option("the bounds against n")
 @overwrite_option
 def command(
     *,
@@ -145,16 +141,14 @@ def command(
     gamma: str | None,
     beta: str | None,
     delta: float | None,
-    sides: int,
-    loss_bound: float,
     empirical_risk: float | None,
     gap: float | None,
     bound: str | None,
-    published_only: bool,
     bibtex: bool,
     as_json: bool,
     plot: Path | None,
     overwrite: bool,
+    **settings: Any,
 ) -> None:
     """Calculate and compare bounds on the gap between true and training risk, or plan n, gamma or delta.
 
@@ -177,6 +171,7 @@ def command(
     from stabgen.bounds.wording import describe, describe_plan
     from stabgen.validation import whole_numbers
 
+    published_only = settings["published_only"]
     if bibtex and as_json:
         raise ValueError("--bibtex and --json each set what is printed. Give one of them.")
     if bibtex and all(option is None for option in (n, gamma, beta, gap, plot)):
@@ -190,7 +185,6 @@ def command(
     schedules = {name: _Schedule.parse(name, text) for name, text in texts.items() if text is not None}
     plan = {}
     if gap is not None:
-        settings = {"sides": sides, "loss_bound": loss_bound, "published_only": published_only}
         plan = _solve(size, schedules, delta, gap=gap, bound=name, **settings)
         match plan["solved_for"], plan["value"]:
             case "n", value:
@@ -206,15 +200,8 @@ def command(
         raise ValueError(
             f"{missing} is missing. Give --n and --gamma, or give --gap to solve for one of them."
         )
-    results = summarise(
-        n=size,
-        **_at(schedules, size),
-        delta=_DEFAULT_DELTA if delta is None else delta,
-        sides=sides,
-        loss_bound=loss_bound,
-        empirical_risk=empirical_risk,
-        published_only=published_only,
-    )
+    point = {"n": size, **_at(schedules, size), "delta": _DEFAULT_DELTA if delta is None else delta}
+    results = summarise(**point, empirical_risk=empirical_risk, **settings)
     if plot is not None:
         figure_files.draw(
             plot, lambda ax: _draw(ax, results, schedules), inches=(8.5, 4.8), overwrite=overwrite
@@ -222,7 +209,7 @@ def command(
     if bibtex:
         click.echo(_bibliography(results["tightest_name"] if name == "tightest" else name, published_only))
     elif as_json:
-        print_json(finite({"plan": plan, **results} if plan else results))
+        print_json({"plan": plan, **results} if plan else results)
     elif plan:
         click.echo(describe_plan(**plan, built_in=resolve_bound(name).built_in))
         if plan["solved_for"] == "n" and any(each.scale and each.power <= 0.5 for each in schedules.values()):

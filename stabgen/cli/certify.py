@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stabgen.cli import table_options as shared
-from stabgen.cli.outputs import check_not_input, json_option, overwrite_option, print_json
+from stabgen.cli.outputs import OUTPUT, check_not_input, json_option, overwrite_option, print_json
 from stabgen.cli.predict import check_out, write_predictions
 
 if TYPE_CHECKING:
@@ -18,11 +18,7 @@ if TYPE_CHECKING:
 
 @click.command("certify")
 @shared.column_options
-@click.option(
-    "--learner",
-    metavar="NAME",
-    help=f"{shared.LEARNER_HELP} Default: several.",
-)
+@click.option("--learner", metavar="NAME", help=f"{shared.LEARNER_HELP} Default: several.")
 @click.option("--estimator", metavar="DOTTED.NAME", help="Any scikit-learn estimator, or its class.")
 @click.option(
     "--method",
@@ -51,28 +47,13 @@ if TYPE_CHECKING:
 @shared.range_option
 @shared.pilot_option
 @click.option("--predict", metavar="TABLE", help="Predict the rows of this file with the certified model.")
-@click.option(
-    "--out",
-    type=click.Path(readable=False, path_type=Path),
-    metavar="FILE",
-    help="The CSV for the predictions.",
-)
-@click.option(
-    "--save", type=click.Path(path_type=Path), metavar="DIR", help="Store the model, for stabgen predict."
-)
+@click.option("--out", type=OUTPUT, metavar="FILE", help="The CSV for the predictions.")
+@click.option("--save", type=OUTPUT, metavar="DIR", help="Store the model, for stabgen predict.")
 @overwrite_option
 @json_option
 @shared.reader_options
-def command(
-    path: str,
-    target: str,
-    predict: str | None,
-    out: Path | None,
-    save: Path | None,
-    as_json: bool,
-    overwrite: bool,
-    **given: Any,
-) -> None:
+@shared.spelling_flags()
+def command(path: str, target: str, as_json: bool, overwrite: bool, **given: Any) -> None:
     """Train a model on TABLE, and prove a bound on its risk on new rows.
 
     TABLE is a CSV, TSV, xlsx or Parquet file, gzipped or not. A dotted name is also sought in the working
@@ -82,6 +63,7 @@ def command(
       stabgen certify loans.csv --target default --save loan-model
       stabgen certify loans.csv --target default --estimator sklearn.ensemble.HistGradientBoostingClassifier
     """
+    predict, out, save = given["predict"], given["out"], given["save"]
     if (predict is None) != (out is None):
         raise ValueError("--predict TABLE and --out FILE go together. Give both, or neither.")
     _check_outputs(save, out, [path, predict], overwrite=overwrite)
@@ -90,7 +72,6 @@ def command(
     settings["ranges"] = shared.parsed_ranges(given["ranges"])
     settings["params"] = shared.parsed_settings("--param", given["params"])
     with ExitStack() as context:
-        context.enter_context(shared.spelling_flags())
         with shared.reading(path, given) as table:
             like = table.template_for(target)
             settings |= shared.column_choices(table, given)
@@ -133,14 +114,13 @@ def _kept_in(failures: list[Exception]) -> Iterator[None]:
 def _check_outputs(save: Path | None, out: Path | None, inputs: list[str | None], *, overwrite: bool) -> None:
     from stabgen.assessment.certification.storage import check_apart, check_destination
 
-    with shared.spelling_flags():
+    if save is not None:
+        check_destination("--save", save, overwrite=overwrite)
+    if out is not None:
+        check_not_input("--out", out, inputs)
         if save is not None:
-            check_destination("--save", save, overwrite=overwrite)
-        if out is not None:
-            check_not_input("--out", out, inputs)
-            if save is not None:
-                check_apart("--out", out, save)
-            check_out(out, overwrite=overwrite)
+            check_apart("--out", out, save)
+        check_out(out, overwrite=overwrite)
 
 
 def _check_columns(new_rows: "Table", table: "Table", target: str, settings: Mapping[str, Any]) -> None:

@@ -6,6 +6,12 @@ from typing import Any
 
 import click
 
+from stabgen.cli.outputs import OUTPUT
+
+
+def option(subject: str, flag: str = "--plot") -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(flag, type=OUTPUT, metavar="FILE", help=f"Draw {subject} into a .png, .pdf or .svg.")
+
 
 def check(path: Path, flag: str = "--plot", *, overwrite: bool) -> None:
     from stabgen.errors import command_line_spelling

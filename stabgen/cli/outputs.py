@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ import click
 from stabgen.cli.streams import SafeStream
 
 _RESERVED = "stabgen.stdout"
+# What may be written there is for each output's own check to say.
+OUTPUT = click.Path(readable=False, path_type=Path)
 
 
 def reserve_stdout() -> None:
@@ -44,19 +46,19 @@ overwrite_option = click.option(
 )
 
 
-def finite(value: Any) -> Any:
+def _finite(value: Any) -> Any:
     """JSON has no infinity, so it becomes null."""
     if isinstance(value, dict):
-        return {key: finite(item) for key, item in value.items()}
+        return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [finite(item) for item in value]
+        return [_finite(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def print_json(values: Mapping[str, Any]) -> None:
+def print_json(values: dict[str, Any]) -> None:
     """Print the document of a command that has `json_option`."""
     stdout = click.get_current_context().meta[_RESERVED]
-    print(json.dumps(values, indent=2, allow_nan=False), file=stdout, flush=True)
+    print(json.dumps(_finite(values), indent=2, allow_nan=False), file=stdout, flush=True)
 
 
 def check_not_input(option: str, path: Path, inputs: Iterable[str | None]) -> None:

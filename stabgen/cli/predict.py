@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stabgen.cli import table_options as shared
-from stabgen.cli.outputs import check_not_input, overwrite_option, reserve_stdout
+from stabgen.cli.outputs import OUTPUT, check_not_input, overwrite_option, reserve_stdout
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,19 +21,14 @@ _OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".json", ".gz")
 @click.command("predict")
 @click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
 @click.argument("path", metavar="TABLE")
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(readable=False, path_type=Path),
-    metavar="FILE",
-    help="The CSV for the predictions.",
-)
+@click.option("--out", required=True, type=OUTPUT, metavar="FILE", help="The CSV for the predictions.")
 @click.option("--scores", is_flag=True, help="Add each class's probability, or else the model's score.")
 @click.option(
     "--allow-pickle/--no-pickle", help="Open a model whose loading runs code.  [default: --no-pickle]"
 )
 @overwrite_option
 @shared.reader_options
+@shared.spelling_flags()
 def command(
     directory: Path, path: str, out: Path, scores: bool, allow_pickle: bool, overwrite: bool, **given: Any
 ) -> None:
@@ -48,17 +43,16 @@ def command(
     from stabgen.assessment.certification.model import load_model
     from stabgen.assessment.certification.storage import check_apart
 
-    with shared.spelling_flags():
-        check_apart("--out", out, directory)
-        check_not_input("--out", out, [path])
+    check_apart("--out", out, directory)
+    check_not_input("--out", out, [path])
 
-        def blocks() -> Iterable["pd.DataFrame"]:
-            reserve_stdout()  # it may be where the predictions go
-            model = load_model(directory, allow_pickle=allow_pickle)
-            with shared.reading(path, given, like=model.template) as table:
-                yield from model.prediction_blocks(table, scores=scores)
+    def blocks() -> Iterable["pd.DataFrame"]:
+        reserve_stdout()  # it may be where the predictions go
+        model = load_model(directory, allow_pickle=allow_pickle)
+        with shared.reading(path, given, like=model.template) as table:
+            yield from model.prediction_blocks(table, scores=scores)
 
-        write_predictions(blocks(), out, overwrite=overwrite)
+    write_predictions(blocks(), out, overwrite=overwrite)
 
 
 def check_out(path: Path, *, overwrite: bool) -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from stabgen.cli import figure_files
-from stabgen.cli.outputs import finite, json_option, overwrite_option, print_json
+from stabgen.cli.outputs import json_option, overwrite_option, print_json
 
 
 def _values(_: click.Context, __: click.Parameter, text: str | None) -> Any:
@@ -35,11 +35,7 @@ def _values(_: click.Context, __: click.Parameter, text: str | None) -> Any:
 @click.option("--gamma", callback=_values, metavar="G", help="The remove-one stabilities.  [default: 0:0.5]")
 @click.option("--delta", callback=_values, metavar="D", help="The probabilities.  [default: 1e-300:0.999]")
 @json_option
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Draw where the bound fails into this .png, .pdf or .svg file.",
-)
+@figure_files.option("where the bound fails")
 @overwrite_option
 def command(
     *, bound: str, statistic: str | None, as_json: bool, plot: Path | None, overwrite: bool, **ranges: Any
@@ -76,6 +72,6 @@ def command(
 
         figure_files.draw(plot, lambda ax: plot_refutation(found, ax=ax), inches=(7, 5), overwrite=overwrite)
     if as_json:
-        print_json(finite(found.to_dict()))
+        print_json(found.to_dict())
     else:
         click.echo(found)

@@ -19,7 +19,7 @@ def command(folder: str, intervals: bool) -> None:
     """
     from joblib import cpu_count
 
-    from stabgen.sweep.results import load
+    from stabgen.sweep.loading import load
 
     show(load(folder), with_report=True, jobs=cpu_count(), intervals=intervals)
 

@@ -1,6 +1,5 @@
 """``stabgen select``."""
 
-import math
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -33,6 +32,7 @@ from stabgen.cli.outputs import json_option, print_json
 @shared.range_option
 @json_option
 @shared.reader_options
+@shared.spelling_flags()
 def command(
     path: str, target: str, public: str | None, learners: tuple[str, ...], as_json: bool, **given: Any
 ) -> None:
@@ -54,19 +54,15 @@ def command(
     ranges = shared.parsed_ranges(given["ranges"])
     with ExitStack() as stack:
         table, sample = stack.enter_context(shared.reading(path, given, protected=True)), None
+        if public is not None and Path(public).exists() and Path(public).samefile(path):
+            raise ValueError("--public must be another file than TABLE, since its rows are not protected.")
         if public is not None:
-            if Path(public).exists() and Path(public).samefile(path):
-                raise ValueError(
-                    "--public must be another file than TABLE, since its rows are not protected."
-                )
             sample = stack.enter_context(shared.reading(public, {**given, "last_row": None}))
         rows = prepare_rows(table, target, sample, ranges=ranges, **shared.column_choices(table, given))
 
     options = {name: given[name] for name in ("epsilon", "mechanism", "seed", "disclose", "delta")}
-    with shared.spelling_flags():
-        selection = select_on_table(rows, learners, grid, **options)
+    selection = select_on_table(rows, learners, grid, **options)
     if as_json:
-        epsilon = selection.epsilon if math.isfinite(selection.epsilon) else None
-        print_json({**selection.to_dict(), "epsilon": epsilon})
+        print_json(selection.to_dict())
     else:
         click.echo(selection)

@@ -1,7 +1,8 @@
 """The options that every command on a table shares, and reporting what its reader guessed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -15,35 +16,31 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 LEARNER_HELP = f"{', '.join(table_learners())}, or the dotted name of a Learner subclass."
 
-_READER_OPTIONS = {
-    "encoding": click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or utf-16."),
-    "separator": click.option(
-        "--separator", metavar="S", help="A character, or comma, semicolon, tab, pipe, space."
-    ),
-    "quoting": click.option(
+_READER_OPTIONS = [
+    click.option("--encoding", metavar="NAME", help="Such as utf-8, cp1252 or utf-16."),
+    click.option("--separator", metavar="S", help="A character, or comma, semicolon, tab, pipe, space."),
+    click.option(
         "--quoting/--no-quoting", default=None, help="Whether double quotes enclose cells, or are only text."
     ),
-    "decimal": click.option("--decimal", metavar="MARK", help="The decimal mark: point or comma."),
-    "header_row": click.option(
-        "--header-row", type=int, metavar="N", help="The header's line from 1; 0 for none."
-    ),
-    "row_names": click.option(
+    click.option("--decimal", metavar="MARK", help="The decimal mark: point or comma."),
+    click.option("--header-row", type=int, metavar="N", help="The header's line from 1; 0 for none."),
+    click.option(
         "--row-names/--no-row-names", default=None, help="Whether rows start with a name that has no heading."
     ),
-    "first_row": click.option("--first-row", type=int, metavar="N", help="The first line of data."),
-    "last_row": click.option("--last-row", type=int, metavar="N", help="The last line of data."),
-    "sheet": click.option("--sheet", metavar="NAME", help="The worksheet, by name or by number from 1."),
-    "missing": click.option(
+    click.option("--first-row", type=int, metavar="N", help="The first line of data."),
+    click.option("--last-row", type=int, metavar="N", help="The last line of data."),
+    click.option("--sheet", metavar="NAME", help="The worksheet, by name or by number from 1."),
+    click.option(
         "--missing",
         multiple=True,
         metavar="WORD",
         help="Means no value, in place of the usual words. Repeatable.",
     ),
-    "text_columns": click.option(
+    click.option(
         "--text", "text_columns", multiple=True, metavar="COLUMN", help="Holds categories. Repeatable."
     ),
-    "keep_case": click.option("--keep-case", is_flag=True, help="Yes and YES are different labels."),
-}
+    click.option("--keep-case", is_flag=True, help="Yes and YES are different labels."),
+]
 _COLUMN_OPTIONS = [
     click.argument("path", metavar="TABLE"),
     click.option("--target", required=True, metavar="COLUMN", help="The column to predict."),
@@ -73,15 +70,17 @@ def _with(options: Iterable[Callable[[Any], Any]]) -> Callable[[_Command], _Comm
     return decorate
 
 
-column_options, reader_options = _with(_COLUMN_OPTIONS), _with(_READER_OPTIONS.values())
+column_options, reader_options = _with(_COLUMN_OPTIONS), _with(_READER_OPTIONS)
 
 
-def spelling_flags() -> AbstractContextManager[None]:
+@contextmanager
+def spelling_flags() -> Iterator[None]:
     """Name options in errors and notices by the running command's flags."""
     from stabgen.errors import command_line_spelling
 
     options = [each for each in click.get_current_context().command.params if isinstance(each, click.Option)]
-    return command_line_spelling({str(each.name): each.opts[0] for each in options})
+    with command_line_spelling({str(each.name): each.opts[0] for each in options}):
+        yield
 
 
 @contextmanager
@@ -90,15 +89,16 @@ def reading(
 ) -> Iterator["Table"]:
     """The table. Its notices go to stderr when the block ends, even by an error that they may explain."""
     from stabgen.data.tables import load_table
+    from stabgen.data.tables.options import ReadOptions
 
-    overrides = {name: given[name] for name in _READER_OPTIONS if given.get(name) not in (None, ())}
-    with spelling_flags():
-        table = load_table(path, protected=protected, like=like, **overrides)
-        try:
-            yield table
-        finally:
-            for notice in table.notices:
-                click.echo(notice, err=True)
+    names = (field.name for field in fields(ReadOptions))
+    overrides = {name: given[name] for name in names if given.get(name) not in (None, ())}
+    table = load_table(path, protected=protected, like=like, **overrides)
+    try:
+        yield table
+    finally:
+        for notice in table.notices:
+            click.echo(notice, err=True)
 
 
 def column_choices(table: "Table", given: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,12 +108,8 @@ def column_choices(table: "Table", given: Mapping[str, Any]) -> dict[str, Any]:
         parts = (text.split(",") if text not in table.columns else [text] for text in texts)
         return [name for part in parts for name in part if name.strip()] or None
 
-    return {
-        "positive": given["positive"],
-        "task": given["task"],
-        "features": names(given["features"]),
-        "drop": names(given["drop"]),
-    }
+    features, drop = names(given["features"]), names(given["drop"])
+    return {"positive": given["positive"], "task": given["task"], "features": features, "drop": drop}
 
 
 def parsed_ranges(texts: Iterable[str]) -> dict[str, tuple[float, float]]:

@@ -17,10 +17,11 @@ from stabgen.simulation.tasks import ClusterError
 from stabgen.simulation.workers import Workers
 from stabgen.spreadsheets import write_csv
 from stabgen.sweep.directory import RunDirectory, StorageError, storing
+from stabgen.sweep.loading import stored_outcomes
 from stabgen.sweep.manifest import FORMAT, Manifest, failures_of, manifest_of
 from stabgen.sweep.other_studies import with_other_studies
 from stabgen.sweep.planning import PlannedCell, Sweep
-from stabgen.sweep.results import Run, stored_outcomes
+from stabgen.sweep.results import Run
 from stabgen.sweep.store import TrialStore
 from stabgen.text import joined, printable
 

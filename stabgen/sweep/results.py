@@ -1,33 +1,22 @@
-"""The finished cells of a run directory, as tables."""
+"""A run's finished cells, as its user meets them."""
 
-import math
-import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stabgen.core.bound import Bound
 from stabgen.display import DisplaysAsTable, DisplayTable
-from stabgen.importing import importing_from
-from stabgen.simulation.claims import BUILT_IN, resolve_claims
-from stabgen.simulation.conjectures import Counterexamples
-from stabgen.simulation.judging import judge
-from stabgen.simulation.outcome import CHECK_COLUMNS, CHECK_DETAILS, Outcome, checks_table
-from stabgen.simulation.summary import LEADING, OUTDATED, RISKS, STUDENT, SUFFIXES, TRAILING, summarise
-from stabgen.simulation.tail.measure import tail_frame, with_tail
+from stabgen.simulation.outcome import Outcome
+from stabgen.simulation.summary import OUTDATED, RISKS
+from stabgen.simulation.tail.measure import tail_frame
 from stabgen.stability.measures import BY_NAME
+from stabgen.sweep import tables
 from stabgen.sweep.directory import RunDirectory
 from stabgen.sweep.manifest import CellRecord, Manifest
-from stabgen.sweep.old_outcomes import upgraded_outcome
-from stabgen.sweep.schema import listed
-from stabgen.sweep.trial_files import is_intact, read_gaps, read_measurements, read_table
+from stabgen.sweep.rejudging import rejudged
+from stabgen.sweep.trial_files import read_gaps, read_table
 from stabgen.validation import POSITIVE, ArgumentError, Floats, flag, whole_numbers
-
-# These have no column among the swept keys of checks.csv, which has one for each of them anyway.
-_SWEPT_SETTINGS = ("epsilon", "delta", "selector")
 
 
 class Run(DisplaysAsTable):
@@ -67,24 +56,13 @@ class Run(DisplaysAsTable):
         self.path, self.name, self.config = directory.path, manifest.name, manifest.config
         self.failures = manifest.failures
         self.unfinished = len(manifest.cells) - len(outcomes) - len(self.failures)
-        self._places = sorted(outcomes)
-        self.outcomes = [outcomes[place] for place in self._places]
+        self._by_place = dict(sorted(outcomes.items()))
+        self._records = [manifest.cells[place] for place in self._by_place]
+        self.outcomes = list(self._by_place.values())
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        rows = [outcome.summary.row(outcome.info) for outcome in self.outcomes]
-        named = dict.fromkeys(name for row in rows for name in row)
-        always = [f"{name}{end}" for name in RISKS for end in ("", *SUFFIXES)]
-        quantities = [
-            name for name in {**dict.fromkeys(always), **named} if name not in (*LEADING, *TRAILING)
-        ]
-        table = pd.DataFrame(rows, columns=[*LEADING, *quantities, *TRAILING])
-        swept = self._swept(range(len(rows)))
-        for name in _SWEPT_SETTINGS:
-            if any(isinstance(study.get(name), list | dict) for study in self.config["studies"]):
-                swept[name] = [self._given(at, name) for at in range(len(rows))]
-        studies = pd.DataFrame({"study": [self._record(at).study for at in range(len(rows))]})
-        return pd.concat([studies, table[list(LEADING)], swept, table.drop(columns=list(LEADING))], axis=1)
+        return tables.cells_of(self.manifest, self._by_place)
 
     @cached_property
     def checks(self) -> pd.DataFrame:
@@ -137,25 +115,9 @@ class Run(DisplaysAsTable):
             A row for each of these bounds in each cell where it applies, with the columns of `checks`. Its
             ``counterexample`` says where a bound of yours that takes gamma or beta is false in general.
         """
-        with importing_from(Path.cwd(), afresh=False):
-            claims = resolve_claims(bounds, with_built_in=True)
-        judged, counterexamples = [], Counterexamples()
-        for index, outcome in enumerate(self.outcomes):
-            record = self._record(index)
-            measured = read_measurements(self.directory.trials(record.key), outcome.info)
-            measured = with_tail(measured, outcome.further)
-            asked = [each for each in claims if outcome.info.has_pick or each.name not in BUILT_IN]
-            # One that depends on the data is judged where its quantities are, and refused if that is nowhere.
-            lacking = [each for each in asked if each.depends_on_data and not _has_inputs(outcome, each)]
-            asked = [
-                each
-                for each in asked
-                if each not in lacking or not any(_has_inputs(other, each) for other in self.outcomes)
-            ]
-            summary = summarise(measured)  # an earlier release may have stored other intervals
-            checks = judge(counterexamples.marked(asked, outcome.info), measured, summary)
-            judged.append(Outcome(outcome.info, summary, checks))
-        return self.table(judged).drop(columns="cell")
+        judged = rejudged(bounds, self.outcomes, [self.directory.trials(each.key) for each in self._records])
+        by_place = dict(zip(self._by_place, judged, strict=True))
+        return tables.checks_of(self.manifest, by_place).drop(columns="cell")
 
     def with_bounds(self) -> pd.DataFrame:
         """`cells`, with each claim's bound and what it was held against, to draw with `report.plot_curve`.
@@ -167,16 +129,7 @@ class Run(DisplaysAsTable):
             ``estimate`` of `checks`, such as a quantile of the gap or a failure rate. Both are NaN where the
             claim does not apply.
         """
-        cells = self.cells
-        found: dict[str, Any] = {}
-        for claim, rows in self.table().set_index("cell").groupby("claim", sort=False):
-            name = str(claim)
-            if name not in cells:  # its empty error marks it as an outcome, and not a setting
-                found |= {name: rows["bound"], f"{name}_se": math.nan}
-            if (measured := f"{name}_estimate") not in cells:
-                found |= {measured + end: rows[end[1:] or "estimate"] for end in ("", *SUFFIXES)}
-        ends = list(TRAILING)
-        return pd.concat([cells.drop(columns=ends), pd.DataFrame(found, cells.index), cells[ends]], axis=1)
+        return tables.with_bounds(self.cells, self.table())
 
     def rate(
         self, y: str | Sequence[str], x: str = "n", *, cells: pd.DataFrame | None = None
@@ -300,24 +253,15 @@ class Run(DisplaysAsTable):
         from stabgen.report.latex import cells_table, verdicts_table
 
         chosen, checks = self._chosen(cells), self.table()
-        checks, width = (
-            checks[checks["cell"].isin(chosen.index)],
-            width if width is None else POSITIVE.number("width", width),
-        )
+        checks = checks[checks["cell"].isin(chosen.index)]
+        width = width if width is None else POSITIVE.number("width", width)
         if flag("verdicts", verdicts):
             return verdicts_table(checks, columns, labels, width)
         return cells_table(chosen, checks, columns, labels, flag("intervals", intervals), width)
 
-    def table(self, outcomes: Sequence[Outcome] | None = None) -> pd.DataFrame:
+    def table(self) -> pd.DataFrame:
         """The columns of ``checks.csv``, then ``cell``, which is the index in `cells`."""
-        outcomes = self.outcomes if outcomes is None else outcomes
-        owners = [index for index, outcome in enumerate(outcomes) for _ in outcome.checks]
-        table, swept = checks_table(outcomes), self._swept(owners)
-        studies = pd.DataFrame(
-            {"study": [self._record(at).study for at in owners]}, dtype=table["claim"].dtype
-        )
-        whole = pd.concat([studies, table[list(CHECK_COLUMNS)], swept, table[list(CHECK_DETAILS)]], axis=1)
-        return whole.assign(cell=pd.Series(owners, dtype="int64"))
+        return tables.checks_of(self.manifest, self._by_place)
 
     def gaps(self, index: int) -> Floats:
         """Read the gap of each dataset of one cell.
@@ -336,31 +280,12 @@ class Run(DisplaysAsTable):
         return read_gaps(self.directory.trials(record.key), record.datasets)
 
     def _record(self, index: int) -> CellRecord:
-        if type(index) is not int or not 0 <= index < len(self._places):
-            if not self._places:
-                raise ArgumentError("index", index, "that of a finished cell", "This run has none.")
-            index = whole_numbers(0, len(self._places) - 1).integer("index", index)
-        return self.manifest.cells[self._places[index]]
-
-    def _given(self, index: int, name: str) -> Any:
-        """A cell's setting. An automatic epsilon follows from n, and is no value of an axis."""
-        value, study = getattr(self.outcomes[index].info, name), self._record(index).study
-        given = next(each for each in self.config["studies"] if each["name"] == study).get(name)
-        return math.nan if name == "epsilon" and value not in (listed(given) or [given]) else value
-
-    def _swept(self, indices: Sequence[int]) -> pd.DataFrame:
-        """The swept keys of these cells. A column's type follows from all cells, finished or not."""
-        records, places = self.manifest.cells, [self._places[index] for index in indices]
-        table = pd.DataFrame(index=pd.RangeIndex(len(places)))
-        for name in records[0].swept if records else ():
-            values = [record.swept[name] for record in records]
-            if any(isinstance(value, str) for value in values):
-                values = [None if value is None else str(value) for value in values]
-            table[name] = pd.Series(values).iloc[places].reset_index(drop=True)
-        return table
+        if not self._records:
+            raise ArgumentError("index", index, "that of a finished cell", "This run has none.")
+        return self._records[whole_numbers(0, len(self._records) - 1).integer("index", index)]
 
     def _display_table(self) -> DisplayTable:
-        from stabgen.report.grid import as_text
+        from stabgen.report.grid import as_text, is_outdated
         from stabgen.report.measurements import swept_keys
 
         cells, swept = self.cells, swept_keys(self.cells)
@@ -370,68 +295,9 @@ class Run(DisplaysAsTable):
             f"{len(self.failures):,} cells failed; see .failures." if self.failures else "",
             f"{self.unfinished:,} cells are unfinished." if self.unfinished else "",
             "These are measured means. .cells has their errors and intervals, and .checks the verdicts.",
-            OUTDATED if (cells["interval_method"] == STUDENT).any() else "",
+            OUTDATED if is_outdated(cells) else "",
         ]
-        return DisplayTable(
-            title=f"Run {self.name}",
-            header=["cell", *shown],
-            rows=cells[shown]
-            .map(lambda value: as_text(value) if isinstance(value, str) else value)
-            .reset_index()
-            .astype(object)
-            .where(lambda x: x.notna(), None)
-            .to_numpy()
-            .tolist(),
-            notes=[note for note in notes if note],
-        )
-
-
-def _has_inputs(outcome: Outcome, bound: Bound) -> bool:
-    return all(name in outcome.summary.quantities for name in bound.measured)
-
-
-def load(path: str | os.PathLike[str]) -> Run:
-    """Open a run directory, finished or not, of this or any earlier release.
-
-    It reads the stored results alone: it loads no population, and runs none of the config's code.
-
-    Parameters
-    ----------
-    path : str or path
-        The folder that `run` or ``stabgen run`` wrote.
-
-    Returns
-    -------
-    Run
-        Its finished cells. One whose files are damaged counts as unfinished.
-
-    Raises
-    ------
-    ValueError
-        If the folder is not a run directory, or a newer release wrote it.
-
-    Examples
-    --------
-    >>> import stabgen, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = stabgen.run({"population": "beta", "learner": "mean", "n": 50}, folder, report=False)
-    ...     cells = stabgen.load(folder).cells
-    >>> cells[["label", "n", "gamma_source"]].values.tolist()
-    [['mean', 50, 'proved']]
-    """
-    if not isinstance(path, str | os.PathLike):
-        raise ArgumentError("path", path, "the path of a run directory")
-    directory = RunDirectory(Path(path).expanduser())
-    manifest = directory.read_manifest()
-    return Run(directory, manifest, stored_outcomes(directory, dict(enumerate(manifest.cells))))
-
-
-def stored_outcomes(directory: RunDirectory, cells: Mapping[int, CellRecord]) -> dict[int, Outcome]:
-    """Those of the ``cells`` that finished, and whose files are sound."""
-    outcomes = {}
-    for index, cell in cells.items():
-        stored, trials = directory.read_outcome(cell.outcome), directory.trials(cell.key)
-        if cell.failure is None and stored and is_intact(trials, cell.datasets):
-            is_current = "interval_method" in stored
-            outcomes[index] = Outcome.from_dict(stored) if is_current else upgraded_outcome(stored, trials)
-    return outcomes
+        values = cells[shown].map(lambda value: as_text(value) if isinstance(value, str) else value)
+        rows = [[None if pd.isna(each) else each for each in row] for row in values.itertuples()]
+        title, header = f"Run {self.name}", ["cell", *shown]
+        return DisplayTable(title=title, header=header, rows=rows, notes=[note for note in notes if note])
