@@ -24,7 +24,7 @@ for optimizer in ("sgd", "adam"):
     for epochs in (1, 2, 4, 8, 16):
         learner = {"name": "network", "module": make_net, "optimizer": optimizer, "epochs": epochs}
         cell = stabgen.simulate(
-            "digits", learner, n=100, trials=256, loss="brier", measure="stability", label=optimizer
+            "digits", learner, n=100, trials=1000, loss="brier", measure="stability", label=optimizer
         )
         rows.append({**cell.summary, "epochs": epochs})
 cells = pd.DataFrame(rows)
