@@ -178,18 +178,6 @@ class CellGrid:
         """The rows of one claim, indexed by cell."""
         return self.checks[self.checks["claim"] == name].set_index("cell")
 
-    def values(self, axis: str) -> "pd.Series[float] | None":
-        """Each cell's place along ``axis``, or None if the axis has no order."""
-        return ordered_values(self.cells[axis])
-
-    def leading_axis(self, ignoring: Sequence[str] = ()) -> str | None:
-        """The axis to plot against: n, or else the longest ordered one, or else the first."""
-        axes = [axis for axis in self.axes if axis not in ignoring]
-        if "n" in axes:
-            return "n"
-        ordered = [axis for axis in axes if self.values(axis) is not None]
-        return max(ordered, key=lambda axis: self.texts[axis].nunique(), default=next(iter(axes), None))
-
     def distinct(self, statistic: str, ignoring: Sequence[str]) -> "CellGrid":
         """One cell of those that differ only in ``ignoring``: a violated one, or else the largest."""
         ignored = [axis for axis in self.axes if axis in ignoring]
@@ -211,7 +199,7 @@ class CellGrid:
 
     def series(self, along: str, ignoring: Sequence[str] = ()) -> dict[str, "pd.Index[Any]"]:
         """The cells of each line through the grid, in order ``along`` that axis."""
-        names, values = self.names([along, *ignoring]), self.values(along)
+        names, values = self.names([along, *ignoring]), ordered_values(self.cells[along])
         ordered = names if values is None else names.loc[values.sort_values(kind="stable").index]
         groups = ordered.groupby(ordered, sort=False).groups
         return {name: groups[name] for name in names.unique()}

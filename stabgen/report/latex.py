@@ -59,12 +59,9 @@ def _marks(name: str, cells: pd.DataFrame, checks: pd.DataFrame) -> list[str]:
     if name == "gamma":
         facts = zip(cells["gamma_source"] == "claimed", replace_one_only(cells), strict=True)
         return ["†" * is_claimed + "‡" * stands_in for is_claimed, stands_in in facts]
-    marks = {
-        row["cell"]: "†" * (row["gamma_source"] == "claimed")
-        + {"violated": "*", "vacuous": "§"}.get(row["verdict"], "")
-        for row in checks[checks["claim"] == name].to_dict("records")
-    }
-    return [marks.get(cell, "") for cell in cells.index]
+    rows = checks[checks["claim"] == name].set_index("cell").reindex(cells.index)
+    signs, found = {"violated": "*", "vacuous": "§"}, zip(rows["gamma_source"], rows["verdict"], strict=True)
+    return ["†" * (source == "claimed") + signs.get(verdict, "") for source, verdict in found]
 
 
 def _status(row: dict[Any, Any], false: str) -> str:

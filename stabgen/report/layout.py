@@ -53,10 +53,8 @@ def _width_in_font(text: str, font: str) -> float:
         return float(text_to_path.get_text_width_height_descent(literal(text)["text"], properties, True)[0])
     except ValueError as error:
         label = " ".join(MATHEMATICS[each] for each in text if each in MATHEMATICS)
-        cause = str(error).strip().splitlines()[-1]
-        raise ArgumentError(
-            "A Tex label", label, "mathematics that matplotlib's mathtext can set", cause
-        ) from None
+        cause, allowed = str(error).strip().splitlines()[-1], "mathematics that matplotlib's mathtext can set"
+        raise ArgumentError("A Tex label", label, allowed, cause) from None
 
 
 def text_width(text: str, size: float) -> float:

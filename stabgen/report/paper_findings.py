@@ -1,7 +1,7 @@
 """The answers to the paper's questions, in sentences that are computed from a run's checks."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,19 +17,15 @@ from stabgen.report.tally import CLEAR, Tally, by_basis, is_above_zero, violatio
 from stabgen.simulation.claims import BUILT_IN
 from stabgen.text import joined, number, upper_bound
 
-Studies = Mapping[str, CellGrid]
 _STEADY = 0.1
-_MOMENT, _SHARP_MOMENT = claim_pair("second_moment")
-_TAIL, _SHARP_TAIL = claim_pair("quantile")
+_MOMENT, _TAIL = claim_pair("second_moment")[0], claim_pair("quantile")[0]
 
 
 def paper_findings(results: RunResults) -> Iterator[Finding]:
     """The questions that the run can answer. It must have some of the paper's claims."""
     checks = results.checks[results.checks["claim"].isin(BUILT_IN)]
-    grids = {study.name: study.grid for study in results.studies if study.grid}
-    studies = {
-        name: grid.subset(cells) for name, grid in grids.items() if len(cells := grid.claim(_TAIL.name).index)
-    }
+    grids = [study.grid for study in results.studies if study.grid]
+    studies = [grid.subset(cells) for grid in grids if len(cells := grid.claim(_TAIL.name).index)]
     for basis, rows in by_basis(checks).items():
         if (rows["claim"] == _TAIL.name).any():
             yield _do_they_hold(rows, basis)
@@ -75,13 +71,10 @@ def _do_they_hold(checks: pd.DataFrame, basis: str) -> Finding:
         answer = f"{held[0]} does; this run cannot tell for the other." if held else "This run cannot tell."
     moment = _looseness(checks, "second_moment", "its sharper form", "mean squared gap")
     tail = _looseness(checks, "quantile", "stabgen’s tightest bound", "1 − δ quantile of the gap")
-    reason = " A sharper bound is vacuous in fewer cells, so its range can end higher." * (
-        "that is" in moment + tail
-    )
+    reason = " A sharper bound is vacuous in fewer cells, so its range can end higher."
+    evidence = f"{moment} {tail}" + reason * ("that is" in moment + tail)
     condition = " with the claimed γ" * (basis != "proved")
-    return Finding(
-        f"Do {joined(counts)} hold{condition}, and how loose are they?", answer, f"{moment} {tail}{reason}"
-    )
+    return Finding(f"Do {joined(counts)} hold{condition}, and how loose are they?", answer, evidence)
 
 
 @dataclass(frozen=True)
@@ -115,15 +108,10 @@ def vacuity_thresholds(grid: CellGrid) -> list[VacuityThreshold]:
         points = list({by_cell[cell][0]: by_cell[cell] for cell in cells}.values())
         vacuity = max((index + 1 for index, (_, bound) in enumerate(points) if bound >= 1), default=0)
         nearest = max(min(vacuity, len(points) - 1), 1)
-        found.append(
-            VacuityThreshold(
-                name,
-                grid.describe(cells[:1], ["n", *PICK_AXES]),
-                int(points[vacuity - 1][0]) if vacuity else None,
-                int(points[vacuity][0]) if vacuity < len(points) else None,
-                _threshold(points[nearest - 1 : nearest + 1]),
-            )
-        )
+        setting = grid.describe(cells[:1], ["n", *PICK_AXES])
+        sizes = [None, *(int(n) for n, _ in points), None]
+        threshold = _threshold(points[nearest - 1 : nearest + 1])
+        found.append(VacuityThreshold(name, setting, sizes[vacuity], sizes[vacuity + 1], threshold))
     return found
 
 
@@ -133,10 +121,10 @@ def _threshold(neighbours: list[list[float]]) -> float | None:
     return max(estimates) if len(estimates) == 2 and math.isclose(*estimates, rel_tol=_STEADY) else None
 
 
-def _from_what_n(studies: Studies) -> Finding:
+def _from_what_n(studies: list[CellGrid]) -> Finding:
     question = "From what n is (2) not vacuous?"
     rule = "For a loss in [0, 1] a gap never exceeds 1, and (2) is below 1 only when n > 64(1 + 4nγ) ln(8/δ)."
-    found = [vacuity for grid in studies.values() for vacuity in vacuity_thresholds(grid)]
+    found = [vacuity for grid in studies for vacuity in vacuity_thresholds(grid)]
     # A setting that several studies share counts once, by the study that went furthest.
     found.sort(key=lambda vacuity: (vacuity.informative_from is not None, vacuity.vacuous_at or 0))
     every = list({vacuity.setting: vacuity for vacuity in found}.values())
@@ -146,9 +134,7 @@ def _from_what_n(studies: Studies) -> Finding:
         evidence = f"The largest n is {number(largest, 10)}. {rule}"
         return Finding(question, "Every setting here is vacuous at its largest n.", evidence)
     crossing = [vacuity for vacuity in reached if vacuity.vacuous_at is not None]
-    ordered = sorted(
-        crossing or reached, key=lambda vacuity: (vacuity.informative_from, vacuity.threshold or 0)
-    )
+    ordered = sorted(crossing or reached, key=lambda each: (each.informative_from, each.threshold or 0))
     ends = list(dict.fromkeys([ordered[0], ordered[-1]]))
     sizes = list(dict.fromkeys(number(vacuity.informative_from or 0, 10) for vacuity in ends))
     if not crossing:
@@ -180,10 +166,10 @@ def _place(axis: str, value: float) -> str:
     return f"{axis_name(axis)} = {number(value, 3 if axis == 'epsilon' else 10)}"
 
 
-def _trend(studies: Studies, axis: str, other: str) -> tuple[str, str] | None:
+def _trend(studies: list[CellGrid], axis: str, other: str) -> tuple[str, str] | None:
     """The direction and the ends of the longest line along ``axis``, at the largest value of ``other``."""
     lines = []
-    for grid in studies.values():
+    for grid in studies:
         if axis in grid.axes:
             rows = grid.claim(claim_pair("selected_gap")[1].name)
             lines += [(grid, rows, cells) for cells in grid.series(axis).values() if len(cells) > 1]
@@ -200,7 +186,7 @@ def _trend(studies: Studies, axis: str, other: str) -> tuple[str, str] | None:
     return f"{direction} with {axis_name(axis)}", sentence
 
 
-def _growth_of_the_pick(studies: Studies) -> Iterator[Finding]:
+def _growth_of_the_pick(studies: list[CellGrid]) -> Iterator[Finding]:
     question = "How does the pick’s gap grow with ε and m?"
     trends = [trend for trend in (_trend(studies, "epsilon", "m"), _trend(studies, "m", "epsilon")) if trend]
     if trends:
@@ -230,8 +216,6 @@ def _as_printed(checks: pd.DataFrame) -> Finding:
     if len(violations(checks, "claimed_gamma", known_false=True)):
         seen = "They are violated here only where γ is claimed, for which the claim may be to blame."
     else:
-        seen = (
-            f"No cell{'' if 'proved' in set(checks['basis']) else ' with the claimed γ'} violates them here."
-        )
+        seen = f"No cell{' with the claimed γ' * ('proved' not in set(checks['basis']))} violates them here."
     advice = "The memoriser at a small ε refutes them."
     return Finding(question, "This run does not refute them.", f"{known} {seen} {advice} {corrections}")

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from stabgen.bounds.metadata import STATISTICS
 from stabgen.report import style
 from stabgen.report.curves import without_rounding
-from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, described, loss_suffix
+from stabgen.report.grid import AXIS_LABELS, PICK_AXES, CellGrid, described, loss_suffix, ordered_values
 from stabgen.report.layout import Labels, Panel
 from stabgen.report.names import UNCERTAINTY, axis_name, statistic_name
 from stabgen.report.scales import XPositions, set_axis, set_x_axis
@@ -80,8 +80,11 @@ def line_styles(checks: pd.DataFrame) -> dict[tuple[str, str], Any]:
 
 
 def default_axis(grid: CellGrid, statistic: Statistic) -> str | None:
-    swept = [axis for axis in ("epsilon", "m") if axis in grid.axes and axis not in statistic.ignoring]
-    return swept[0] if swept else grid.leading_axis(statistic.ignoring)
+    """The axis to plot against: the pick's, or n, or else the longest ordered one, or else the first."""
+    axes = [axis for axis in grid.axes if axis not in statistic.ignoring]
+    ordered = [axis for axis in axes if ordered_values(grid.cells[axis]) is not None]
+    ordered.sort(key=lambda axis: -grid.texts[axis].nunique())
+    return next((axis for axis in ("epsilon", "m", "n", *ordered, *axes) if axis in axes), None)
 
 
 def draw(
@@ -106,7 +109,7 @@ def draw(
     power = STATISTICS[statistic.name].power if statistic.name in STATISTICS else 1
     panel = Panel(ax, title, labels)
     ax, intervals = panel.ax, flag("intervals", intervals)
-    x_axis = set_x_axis(panel, grid.texts[x], grid.values(x))
+    x_axis = set_x_axis(panel, grid.texts[x], ordered_values(grid.cells[x]))
     limits, largest = checks["bound"].to_numpy(float), _largest(checks, power)
     bottom, top = _y_range(own if intervals else _with_bars(own, CLEAR), limits, largest)
     set_axis(ax, "y", bottom, top, log=True)

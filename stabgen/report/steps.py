@@ -32,9 +32,8 @@ def step_factors(cells: pd.DataFrame, outcomes: Outcomes) -> pd.DataFrame:
     rows = {}
     for cell in cells.index:
         info, found = outcomes[cell].info, outcomes[cell].summary.quantities
-        if "l2_bound" not in found or not (
-            found["l2_bound"].estimate > 0 and is_above_zero(found["squared_gap"]._asdict())
-        ):
+        has_bound = "l2_bound" in found and found["l2_bound"].estimate > 0
+        if not (has_bound and is_above_zero(found["squared_gap"]._asdict())):
             continue
         stored = {check["claim"]: check["bound"] for check in outcomes[cell].checks}
         observed, unit = math.nan, info.loss_bound
