@@ -299,9 +299,13 @@ def _sklearn_config() -> dict[str, Any]:
     """What the caller has changed, so that a worker need not import scikit-learn for nothing."""
     if (sklearn := sys.modules.get("sklearn")) is None:
         return {}
+    return {key: value for key, value in sklearn.get_config().items() if value != _defaults(sklearn)[key]}
+
+
+@lru_cache(maxsize=1)
+def _defaults(sklearn: Any) -> Any:
     with ThreadPoolExecutor(1) as fresh:  # a new thread has the defaults
-        defaults = fresh.submit(sklearn.get_config).result()
-    return {key: value for key, value in sklearn.get_config().items() if value != defaults[key]}
+        return fresh.submit(sklearn.get_config).result()
 
 
 def _configured(config: dict[str, Any], work: Callable[[Any], Any], task: Any) -> Any:

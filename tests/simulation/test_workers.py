@@ -330,13 +330,16 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(tmp_path, monkeypatch):
 
 def test_a_scheduler_that_ends_midway_stops_the_run(tmp_path, monkeypatch):
     pytest.importorskip("distributed")
+    import dask
+
     from stabgen.simulation import cluster as clustering
     from tests.sweep.scenarios import wait_for
 
     monkeypatch.setattr(clustering, "_CONNECT_SECONDS", 2)
     config = probe_config(tmp_path)
     (tmp_path / "hang").touch()
-    with clustering.local_cluster(1) as doomed:
+    # Closing the cluster waits this long for its dead scheduler.
+    with dask.config.set({"distributed.comm.timeouts.connect": "5s"}), clustering.local_cluster(1) as doomed:
 
         def end():
             wait_for((tmp_path / "hanging").exists)

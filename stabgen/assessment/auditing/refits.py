@@ -1,8 +1,9 @@
 """The model without each row: by refitting, or by an exact shortcut."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -42,14 +43,17 @@ def _refit(dataset: Dataset, edit: tuple[int, int | None]) -> Change:
 def by_shortcut(dataset: Dataset, rows: Integers) -> Changes:
     """Ridge's closed form is quicker to repeat than to store, so its matrix is made when it is asked for."""
     in_full = partial(_gathered_shortcut, dataset, rows)
-    return in_full(later=in_full) if type(dataset.fits.learner) is Ridge else in_full()
+    if type(dataset.fits.learner) is not Ridge:
+        return in_full()
+    return gathered(_shortcut_changes(dataset, rows, largest_only=True), len(rows), 1, later=in_full)
 
 
-def _gathered_shortcut(dataset: Dataset, rows: Integers, later: Any = None) -> Changes:
-    return gathered(_shortcut_changes(dataset, rows), len(rows), len(dataset.points), later=later)
+def _gathered_shortcut(dataset: Dataset, rows: Integers) -> Changes:
+    return gathered(_shortcut_changes(dataset, rows), len(rows), len(dataset.points))
 
 
-def _shortcut_changes(dataset: Dataset, rows: Integers) -> Iterator[Change]:
+def _shortcut_changes(dataset: Dataset, rows: Integers, *, largest_only: bool = False) -> Iterator[Change]:
+    """With ``largest_only``, each row keeps the one probe that moved most, and all rows form one block."""
     assert dataset.known is not None
     learner, X, y, probes = dataset.fits.learner, dataset.fits.X, dataset.fits.y, dataset.points
     n, loss, on_loss = dataset.n, learner.loss_function, dataset.on == "losses"
@@ -67,13 +71,24 @@ def _shortcut_changes(dataset: Dataset, rows: Integers) -> Iterator[Change]:
 
     before, done = outputs(dataset.model.scores(points)[None], dataset.model.solver_error), 0
     own = getattr(dataset.known[1], dataset.on)[0]
-    for at_probes, at_removed, error in learner.scores_without(X[:n], y[:n], rows, points):
+
+    def moves(at_probes: Any, at_removed: Any, error: float) -> tuple[Any, Any, float, Outputs]:
+        after = outputs(at_probes, error)
+        moved = np.subtract(before.losses, after.losses, out=after.losses)
+        return np.abs(moved, out=moved).max(axis=1) if largest_only else moved, at_removed, error, after
+
+    blocks: Iterable[Any] = starmap(moves, learner.scores_without(X[:n], y[:n], rows, points))
+    if largest_only:
+        largest, scores, errors = zip(*(block[:3] for block in blocks), strict=True)
+        worst = float(np.max(errors))
+        whole = np.concatenate(largest)[:, None], np.concatenate(scores), worst, before._replace(errors=worst)
+        blocks, shares = [whole], shares[:1]
+    for moved, at_removed, error, after in blocks:
         removed = rows[done : (done := done + len(at_removed))]
         if not (error <= _SHORTCUT_TOLERANCE and np.isfinite(at_removed).all()):
             yield from by_refitting(dataset, removed, None)
             continue
-        after, left_out = outputs(at_probes, error), loss(at_removed, y[removed])
-        moved = np.subtract(before.losses, after.losses, out=after.losses)
+        left_out = loss(at_removed, y[removed])
         if on_loss and loss.scale != 1:
             moved *= loss.scale
         at_row = own[removed] - (left_out if on_loss else learner.predictions_at(at_removed))
