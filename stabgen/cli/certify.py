@@ -127,7 +127,7 @@ def _check_columns(new_rows: "Table", table: "Table", target: str, settings: Map
     """Refuse, before training, new rows that lack a feature or have a word among its numbers."""
     from stabgen.data.columns import feature_names, looks_like_identifier
 
-    table, new_rows = (replace(each, notices=[]) for each in (table, new_rows))
+    table, new_rows = table.quiet(), new_rows.quiet()
     group = settings.get("group") and table.find(settings["group"], "group")
     for name in feature_names(table, table.find(target, "target"), settings["features"], settings["drop"]):
         try:

@@ -1,7 +1,7 @@
 """Splitting a pilot off a table, and fitting on it all that the main rows must not influence."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -139,7 +139,7 @@ def _shuffled(table: Table, group: str | None, seed: int) -> tuple[Integers, Int
 
 def _subjects(table: Table, group: str) -> Integers:
     """A number for each row's subject. AB1 and ab1 are one, since a split subject voids the bound."""
-    labels = replace(table, notices=[]).labels(group)
+    labels = table.quiet().labels(group)
     if (labels.codes < 0).any():
         raise ValueError(
             f"{table.place(int(labels.codes.argmin()), group)}: the subject is missing, so this row cannot "

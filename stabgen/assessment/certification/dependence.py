@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,7 @@ def repeats(split: Split, names: Sequence[str]) -> Integers:
     With a group, it is one for each subject, which subjects share if all their rows agree. A column that
     only numbers the rows is left aside, since it would hide copies.
     """
-    table = replace(split.table, notices=[])
+    table = split.table.quiet()
     columns = {name: _values(table, name) for name in names}
     compared = [values for name, values in columns.items() if not _numbers_rows(name, values)]
     target = _values(table, split.target.name)
@@ -56,7 +55,7 @@ def repeats(split: Split, names: Sequence[str]) -> Integers:
 
 def check_independent(split: Split, kinds: Integers, index: Any) -> None:
     """Stop at a sign of dependence in any column, used or not, or in a frame's ``index``."""
-    table = replace(split.table, notices=[])
+    table = split.table.quiet()
     columns = {name: _values(table, name) for name in table.columns if name != split.target.name}
     if isinstance(index, pd.Index) and (any(index.names) or index.dtype.kind in "MO"):
         levels = as_table(pd.DataFrame(index=index).reset_index())

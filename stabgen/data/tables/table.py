@@ -94,6 +94,12 @@ class Table:
         """Of a text file."""
         return self.template.separator
 
+    def quiet(self) -> "Table":
+        """This table with notices of its own. It keeps the columns that were parsed."""
+        other = replace(self, notices=[])
+        other._distinct.update(self._distinct)
+        return other
+
     def template_for(self, target: object) -> Template:
         """How to read new rows, which may lack ``target``."""
         return replace(self.template, target=self.find(target, "target"))
