@@ -172,6 +172,8 @@ def _in_processes(
     buffers = (pickle.PickleBuffer(content), *large)
     parts = [np.frombuffer(buffer.raw(), dtype=np.uint8) for buffer in buffers]
     shared = (uuid.uuid4().hex, *((None, remote.share(parts)) if remote else (os.getpid(), parts)))
+    # joblib takes the import of PyTorch for a leak, and replaces that worker, which loses no task.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     numbered, deaths = enumerate(tasks), 0
     unanswered: dict[int, Any] = {}
 
