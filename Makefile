@@ -9,8 +9,10 @@ TORCH_BIN := .venv-torch/bin
 paper: .venv/has-stabgen
 	$(BIN)/stabgen run paper
 
+# Many tests start a process, or wait for one. So the package is compiled once, and a third worker fills the waits.
 test: .venv/has-test
-	$(BIN)/python -m pytest -q -n 2 --dist worksteal
+	$(BIN)/python -m compileall -q stabgen
+	$(BIN)/python -m pytest -q -n 3 --dist worksteal
 
 test-torch: .venv-torch/has-all
 	$(TORCH_BIN)/python -m pytest -q tests/network

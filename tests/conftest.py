@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,8 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 # Test workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 threadpool_limits(1)
+# Each full collection walks every collected test and every library.
+gc.set_threshold(50_000, 20, 50)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
